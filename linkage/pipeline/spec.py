@@ -1,0 +1,198 @@
+"""What to link and how: the spec, and its TOML form (docs/spec.md)."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Literal
+
+import tomli_w
+
+from linkage.pipeline.errors import InputError
+
+SPEC_VERSION = 1
+TOP_SCORE = 10_000
+MOST_FIELDS = 24
+DATE_LAYOUTS = ("ymd", "dmy", "mdy")
+
+Side = Literal["a", "b"]
+SIDES: tuple[Side, Side] = ("a", "b")
+
+
+class Kind(StrEnum):
+    FULL_NAME = "full_name"
+    GIVEN_NAME = "given_name"
+    MIDDLE_NAME = "middle_name"
+    SURNAME = "surname"
+    MOTHER_NAME = "mother_name"
+    OTHER_NAME = "other_name"  # a father's, spouse's or guardian's
+    DATE = "date"
+    YEAR = "year"
+    MONTH = "month"
+    DAY = "day"
+    SEX = "sex"
+    MUNICIPALITY = "municipality"
+    CODE = "code"  # near misses count: postcode, phone, document number
+    CATEGORY = "category"  # equal or not
+    TEXT = "text"
+
+
+class Method(StrEnum):
+    WEIGHTED = "weighted"
+    FULL = "full"
+    RULES = "rules"
+
+
+@dataclass(frozen=True)
+class Cutoffs:
+    lower: int
+    upper: int
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.lower <= self.upper <= TOP_SCORE:
+            raise InputError("Cutoffs must lie between 0 and 10000, with the lower not above the upper.")
+
+
+@dataclass(frozen=True)
+class Field:
+    """One thing compared. Several columns on one side are joined with a space, in order."""
+
+    name: str
+    kind: Kind
+    a: tuple[str, ...]
+    b: tuple[str, ...]
+    weight: float | None = None  # estimated from the data when absent
+    layout_a: str | None = None  # one of DATE_LAYOUTS; settled from the values when absent
+    layout_b: str | None = None
+    missing: tuple[str, ...] = ()  # further values that mean "unknown"
+
+    def columns(self, side: Side) -> tuple[str, ...]:
+        return self.a if side == "a" else self.b
+
+    def layout(self, side: Side) -> str | None:
+        return self.layout_a if side == "a" else self.layout_b
+
+
+@dataclass(frozen=True)
+class Spec:
+    fields: tuple[Field, ...] = ()
+    id_a: str | None = None  # row numbers stand in when absent
+    id_b: str | None = None
+    key_a: str | None = None  # a shared identifier (NIS, CPF), linked exactly before anything else
+    key_b: str | None = None
+    method: Method = Method.WEIGHTED
+    one_to_one: bool = False
+    dedupe: bool = False
+    lower: int | None = None  # the method's own when absent
+    upper: int | None = None
+    blocking: tuple[str, ...] = ()  # keys such as "name.given + birth_date"; chosen from the data when empty
+    exhaustive: bool = False
+    rescue: int | None = None  # most records searched against every record; see docs/method.md
+    rules: tuple[str, ...] = ()  # the table of the `rules` method; the default one when empty
+
+    def __post_init__(self) -> None:
+        names = [field.name for field in self.fields]
+        if len(set(names)) < len(names) or {"id", "row", "key"} & set(names):
+            raise InputError("Each field needs a name of its own, other than id, row and key.")
+        if len(names) > MOST_FIELDS:
+            raise InputError("At most %(most)s fields can be compared.", most=MOST_FIELDS)
+        if (self.key_a is None) != (self.key_b is None):
+            raise InputError("A shared key needs a column in each file.")
+        if self.rescue is not None and self.rescue < 0:
+            raise InputError("The rescue budget cannot be negative.")
+        Cutoffs(self.lower or 0, TOP_SCORE if self.upper is None else self.upper)
+        for field in self.fields:
+            if not field.a or not field.b:
+                raise InputError("Field %(field)s needs a column in each file.", field=field.name)
+            if {field.layout_a, field.layout_b} - {None, *DATE_LAYOUTS}:
+                raise InputError("The date layout of %(field)s must be ymd, dmy or mdy.", field=field.name)
+            if field.weight is not None and not 0 < field.weight <= 1000:
+                raise InputError("The weight of %(field)s must be above 0, up to 1000.", field=field.name)
+
+    def id_column(self, side: Side) -> str | None:
+        return self.id_a if side == "a" else self.id_b
+
+    def key_column(self, side: Side) -> str | None:
+        return self.key_a if side == "a" else self.key_b
+
+    def columns(self, side: Side) -> list[str]:
+        """Every column that the run reads from one file."""
+        named = [self.id_column(side), self.key_column(side)]
+        named += [column for field in self.fields for column in field.columns(side)]
+        return list(dict.fromkeys(column for column in named if column is not None))
+
+
+def to_dict(spec: Spec) -> dict[str, Any]:
+    """A form that both JSON and TOML can hold."""
+
+    def plain(items: list[tuple[str, Any]]) -> dict[str, Any]:
+        return {
+            name: list(value) if isinstance(value, tuple) else str(value) if isinstance(value, str) else value
+            for name, value in items
+            if value is not None and value != ()
+        }
+
+    return {"version": SPEC_VERSION, **asdict(spec, dict_factory=plain)}
+
+
+_FIELD_TYPES: dict[str, Any] = {
+    "name": str, "kind": Kind, "a": tuple, "b": tuple, "weight": int | float,
+    "layout_a": str, "layout_b": str, "missing": tuple,
+}  # fmt: skip
+_SPEC_TYPES: dict[str, Any] = {
+    "id_a": str, "id_b": str, "key_a": str, "key_b": str, "method": Method, "one_to_one": bool,
+    "dedupe": bool, "lower": int, "upper": int, "blocking": tuple, "exhaustive": bool, "rescue": int,
+    "rules": tuple,
+}  # fmt: skip
+
+
+def _checked(settings: Mapping[str, Any], types: Mapping[str, Any]) -> dict[str, Any]:
+    checked: dict[str, Any] = {}
+    for name, value in settings.items():
+        wanted = types.get(name)
+        if wanted is None:
+            raise InputError("The spec has an unknown setting: %(name)s.", name=name)
+        texts = value if isinstance(value, list | tuple) else [value]
+        if wanted is tuple and all(isinstance(text, str) for text in texts):
+            checked[name] = tuple(texts)
+        elif wanted in (Kind, Method):
+            if value not in list(wanted):
+                raise InputError(
+                    "The spec's %(name)s must be one of: %(choices)s.", name=name, choices=", ".join(wanted)
+                )
+            checked[name] = wanted(value)
+        elif isinstance(value, wanted):
+            checked[name] = value
+        else:
+            raise InputError("The spec's setting %(name)s has a value of the wrong type.", name=name)
+    return checked
+
+
+def from_dict(settings: Mapping[str, Any]) -> Spec:
+    rest = dict(settings)
+    if rest.pop("version", SPEC_VERSION) != SPEC_VERSION:
+        raise InputError("This spec was written by a newer Pareia. Upgrade to read it.")
+    tables = rest.pop("fields", [])
+    if not isinstance(tables, list) or not all(isinstance(t, dict) and {"name", "kind"} <= set(t) for t in tables):
+        raise InputError("Each [[fields]] entry of the spec needs a name and a kind.")
+    fields = [Field(**_checked({"a": t["name"], "b": t["name"], **t}, _FIELD_TYPES)) for t in tables]
+    return Spec(tuple(fields), **_checked(rest, _SPEC_TYPES))
+
+
+def to_toml(spec: Spec) -> str:
+    return tomli_w.dumps(to_dict(spec))
+
+
+def from_toml(text: str) -> Spec:
+    try:
+        return from_dict(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError("The spec is not valid TOML: %(cause)s.", cause=str(error)) from None
+
+
+def read_spec(path: Path) -> Spec:
+    try:
+        return from_toml(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError("The spec must be saved as UTF-8.") from None

@@ -1,0 +1,5 @@
+import sys
+
+from pareia.cli import main
+
+sys.exit(main())
