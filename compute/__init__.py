@@ -1,0 +1,23 @@
+"""Dice kernels for CPU and CUDA, and the scheduler that shares work between them.
+
+This package needs only NumPy and Numba, and touches CUDA only when a GPU is asked for.
+"""
+
+from compute.backends import BACKENDS, backend_of, choose_devices
+from compute.device import Device, DeviceError, Weights
+from compute.hits import Hits
+from compute.scheduler import DeviceShare, share_work
+from compute.search import dice_search
+
+__all__ = [
+    "BACKENDS",
+    "Device",
+    "DeviceError",
+    "DeviceShare",
+    "Hits",
+    "Weights",
+    "backend_of",
+    "choose_devices",
+    "dice_search",
+    "share_work",
+]
