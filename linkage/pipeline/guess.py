@@ -1,0 +1,283 @@
+"""Guess which columns of two tables to compare, and as what (docs/files.md)."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.guess_values import Sample
+from linkage.pipeline.headers import ROW_ID, Meaning, meaning
+from linkage.pipeline.read import Table
+from linkage.pipeline.spec import MOST_FIELDS, Field, Kind, Spec
+
+SAMPLE_ROWS = 2_000
+NAME_PARTS = ("given_name", "middle_name", "surname")
+DATE_PARTS = ("birth_year", "birth_month", "birth_day")
+ENOUGH_FIELDS = 4  # with this many known fields, unknown categories are more risk than help
+
+_FIRST = ("name", *NAME_PARTS, "mother_name", "birth_date", *DATE_PARTS, "sex", "municipality")
+_DIGITS = ("number", "date", "measure")
+_ID_WORDS = r"\b(?:id|key|uid|uuid|seq)\b|(?<=\w{3})id$"
+
+
+class Columns:
+    """One table's columns by subject, less those already put in a field."""
+
+    def __init__(self, table: Table) -> None:
+        head = table.head(SAMPLE_ROWS)
+        samples = [Sample(column, head[column]) for column in table.columns]
+        self.id = _id_column(samples)
+        self.known: dict[str, list[Sample]] = defaultdict(list)
+        self.unknown: list[Sample] = []
+        for sample in _refined([sample for sample in samples if sample.header != self.id]):
+            if sample.meaning is None:
+                self.unknown.append(sample)
+            elif sample.meaning.kind is not None:
+                self.known[sample.meaning.subject].append(sample)
+
+    def has(self, *subjects: str) -> bool:
+        return all(self.known.get(subject) for subject in subjects)
+
+    def take(self, *subjects: str) -> list[Sample]:
+        return [sample for subject in subjects for sample in self.known.pop(subject, [])]
+
+
+def guess_spec(a: Table, b: Table | None) -> Spec:
+    """The ids and fields of a linkage of `a` with `b`, or of `a` with itself."""
+    left, right = Columns(a), Columns(b or a)
+    fields = [*_names(left, right), *_birth_dates(left, right)]
+    if any(field.name in ("birth_date", "birth_year") for field in fields):
+        left.take("age"), right.take("age")
+    fields += _same_subjects(left, right)
+    fields += _by_values(left, right, fields)
+    if not fields:
+        raise InputError(
+            "No column that identifies people was recognised in %(files)s. Choose the columns yourself.",
+            files=" + ".join(table.name for table in (a, b) if table),
+        )
+    fields.sort(key=lambda field: _FIRST.index(field.name) if field.name in _FIRST else len(_FIRST))
+    return Spec(_named_apart(fields[:MOST_FIELDS]), id_a=left.id, id_b=right.id, dedupe=b is None)
+
+
+def _id_column(samples: list[Sample]) -> str | None:
+    """A column named as an id, else a first column of serial numbers. A few repeats are allowed."""
+    named = [sample for sample in samples if sample.meaning == ROW_ID]
+    if named:
+        best = max(named, key=lambda sample: (sample.words == "id", round(sample.distinct_share, 1)))
+        if best.words == "id" or best.distinct_share > 0.5 or not best.values:
+            return best.header
+    for sample in samples:
+        described = sample.meaning is not None and sample.meaning.subject != "event"
+        if not described and re.search(_ID_WORDS, sample.words) and sample.distinct_share > 0.9:
+            return sample.header
+    first = samples[0]
+    serial = first.meaning is None and first.distinct_share > 0.9 and first.is_counter
+    return first.header if serial else None
+
+
+def _refined(samples: list[Sample]) -> list[Sample]:
+    """Settle the headers whose meaning depends on their values or on the columns beside them."""
+    subjects = {sample.meaning.subject for sample in samples if sample.meaning}
+    loose_parts = {"year": "yob", "ano": "yob", "month": "mob", "mes": "mob", "day": "bd", "dia": "bd"}
+    born = bool(subjects & {"birth_date", "birth_year"})
+    for sample in samples:
+        subject = sample.meaning.subject if sample.meaning else None
+        if subject == "name" and "surname" in subjects and "given_name" not in subjects:
+            sample.meaning = meaning("given name")
+        elif subject == "name" and "given_name" in subjects and "surname" not in subjects:
+            sample.meaning = meaning("surname") if sample.shape == "word" else sample.meaning
+        elif subject == "birth_day" and sample.shape == "date":
+            sample.meaning = meaning("birth date")
+        elif subject == "birth_date" and sample.mostly(r"\d{4}(\.0)?") and "birth_year" not in subjects:
+            sample.meaning = meaning("birth year")
+        elif subject == "birth_month" and sample.mostly(r"[\d +()-]{7,}"):
+            sample.meaning = meaning("mobile")
+        elif sample.words in loose_parts:
+            years = [other for other in samples if other.words in ("year", "ano")]
+            of_birth = not born and any(year.years_spanned > 15 for year in years)
+            sample.meaning = meaning(loose_parts[sample.words] if of_birth else "event")
+    return samples
+
+
+def _field(about: Meaning, a: list[Sample], b: list[Sample]) -> Field:
+    assert about.kind is not None
+    return Field(about.subject, about.kind, tuple(s.header for s in a), tuple(s.header for s in b))
+
+
+def _names(left: Columns, right: Columns) -> Iterator[Field]:
+    """Parts against parts where both files have them, else the whole name against the joined parts."""
+    sides = (left, right)
+    in_parts = all(side.has("given_name", "surname") for side in sides)
+    if not in_parts and any(side.has("name") for side in sides):
+        if all(side.has("name") or side.has("given_name", "surname") for side in sides):
+            a, b = (_fullest(side.take("name")) or side.take(*NAME_PARTS) for side in sides)
+            yield _field(Meaning("name", Kind.FULL_NAME), a, b)
+            left.take(*NAME_PARTS), right.take(*NAME_PARTS)
+        return
+    for subject, kind in zip(NAME_PARTS, (Kind.GIVEN_NAME, Kind.MIDDLE_NAME, Kind.SURNAME), strict=True):
+        if left.has(subject) and right.has(subject):
+            yield _field(Meaning(subject, kind), *(_unrepeated(side.take(subject)) for side in sides))
+    if in_parts:
+        left.take("name", "middle_name"), right.take("name", "middle_name")
+
+
+def _birth_dates(left: Columns, right: Columns) -> Iterator[Field]:
+    sides = (left, right)
+    if any(side.has("birth_date") for side in sides) and all(
+        side.has("birth_date") or side.has(*DATE_PARTS) for side in sides
+    ):
+        a, b = (_fullest(side.take("birth_date")) or [side.take(p)[0] for p in DATE_PARTS] for side in sides)
+        field = _field(Meaning("birth_date", Kind.DATE), a, b)
+        yield replace(field, layout_a="ymd" if len(a) > 1 else None, layout_b="ymd" if len(b) > 1 else None)
+        left.take(*DATE_PARTS), right.take(*DATE_PARTS)
+    elif any(side.has("birth_year") for side in sides) and all(
+        side.has("birth_year") or side.has("birth_date") for side in sides
+    ):
+        a, b = (_fullest(side.take("birth_year") or side.take("birth_date")) for side in sides)
+        yield _field(Meaning("birth_year", Kind.YEAR), a, b)
+
+
+def _fullest(samples: list[Sample]) -> list[Sample]:
+    if len(samples) < 2:
+        return samples
+    return [max(samples, key=lambda sample: round(sum(map(len, sample.values)) / SAMPLE_ROWS))]
+
+
+def _unrepeated(samples: list[Sample]) -> list[Sample]:
+    """The columns that are parts of one name: `lname_c1` and `lname_c2`, but not a header given twice."""
+    return list({sample.words: sample for sample in reversed(samples)}.values())[::-1]
+
+
+def _same_subjects(left: Columns, right: Columns) -> Iterator[Field]:
+    for one, other in ((left, right), (right, left)):
+        if one.has("city") and not other.has("city") and not one.has("municipality"):
+            one.known["municipality" if other.has("municipality") else "city"] = one.take("city")
+    for subject in [subject for subject in left.known if left.has(subject) and right.has(subject)]:
+        a, b = _unrepeated(left.take(subject)), _unrepeated(right.take(subject))
+        about = next(
+            sample.meaning for sample in a + b if sample.meaning and sample.meaning.subject == subject
+        )
+        if about.kind in (Kind.MOTHER_NAME, Kind.OTHER_NAME):
+            yield _field(about, _whole_name(a), _whole_name(b))
+        elif subject == "address" and len(a) != len(b):
+            yield _field(about, a, b)
+        else:
+            pairs = _pair_up(a, b, by_shape=about.kind in (Kind.MUNICIPALITY, Kind.TEXT, Kind.CATEGORY))
+            for x, y in pairs if subject in ("address", "phone", "document") else pairs[:1]:
+                coded = about.kind == Kind.TEXT and x.shape == "number"
+                kind = Kind.MUNICIPALITY if subject == "city" else Kind.CATEGORY
+                yield _field(replace(about, kind=kind) if coded else about, [x], [y])
+
+
+def _whole_name(samples: list[Sample]) -> list[Sample]:
+    """A relative's name in one column, or its parts with the surname last."""
+    surnames = [sample for sample in samples if re.search(r"last|sur|family|sobre|lname", sample.words)]
+    return [s for s in samples if s not in surnames] + surnames if surnames else _fullest(samples)
+
+
+def _pair_up(a: list[Sample], b: list[Sample], by_shape: bool) -> list[tuple[Sample, Sample]]:
+    """Best pairs first. With `by_shape`, a place's code is never set against its name."""
+    pairs = [
+        (x, y)
+        for x in a
+        for y in b
+        if not by_shape or "empty" in (x.shape, y.shape) or (x.shape in _DIGITS) == (y.shape in _DIGITS)
+    ]
+    if len(pairs) > 1:
+        pairs.sort(
+            key=lambda pair: (
+                any("res" in sample.words for sample in pair),
+                pair[0].words == pair[1].words,
+                pair[0].overlap(pair[1]),
+            ),
+            reverse=True,
+        )
+    return _one_to_one(pairs)
+
+
+def _one_to_one(pairs: list[tuple[Sample, Sample]]) -> list[tuple[Sample, Sample]]:
+    kept: list[tuple[Sample, Sample]] = []
+    for x, y in pairs:
+        if all(x is not used_x and y is not used_y for used_x, used_y in kept):
+            kept.append((x, y))
+    return kept
+
+
+def _by_values(left: Columns, right: Columns, found: list[Field]) -> list[Field]:
+    """Pair what is left: columns with one header, then columns that hold the same sort of values."""
+    if not left.unknown and not right.unknown:
+        return []
+    a, b = (side.unknown + [s for group in side.known.values() for s in group] for side in (left, right))
+    scored = []
+    for x in a:
+        for y in b:
+            if x.meaning and y.meaning:
+                continue
+            same = x.words == y.words and not x.words.startswith("column ")
+            if same or len(found) < ENOUGH_FIELDS or x.meaning or y.meaning:
+                scored.append((same + _likeness(x, y, same), x, y))
+    scored.sort(key=lambda item: -item[0])
+    fields: list[Field] = []
+    for x, y in _one_to_one([(x, y) for likeness, x, y in scored if likeness >= 0.3]):
+        if _is_label(x) or _is_label(y):
+            continue
+        about = x.meaning or y.meaning or _from_values(x, [*found, *fields], len(found) < ENOUGH_FIELDS)
+        if about:
+            fields.append(_field(about, [x], [y]))
+    return fields
+
+
+def _likeness(x: Sample, y: Sample, same_header: bool) -> float:
+    if x.shape != y.shape or x.shape == "empty":
+        return -1 if "empty" in (x.shape, y.shape) or (x.shape in _DIGITS) != (y.shape in _DIGITS) else 0
+    if x.shape == "date":
+        return 0.5 if min(x.years_spanned, y.years_spanned) > 15 else 0
+    if x.shape in ("sex", "email"):
+        return 1
+    few = min(len(x.counts), len(y.counts)) < 10 or x.mostly(r"\d{1,3}")  # small codes are alike by chance
+    return 0 if few and not same_header else x.overlap(y)
+
+
+def _is_label(sample: Sample) -> bool:
+    if sample.meaning:
+        return False
+    small_numbers = sample.mostly(r"[1-9]\d{0,5}|0") and len({len(value) for value in sample.counts}) > 2
+    return (
+        bool(re.search(_ID_WORDS, sample.words))
+        or sample.is_counter
+        or (small_numbers and sample.distinct_share > 0.2)
+    )
+
+
+def _from_values(sample: Sample, found: list[Field], wanting: bool) -> Meaning | None:
+    """What a column with an unknown header is compared as. `wanting`: few fields are known."""
+    names = {field.name for field in found}
+    name = sample.words.replace(" ", "_") or "field"
+    if sample.shape == "date":
+        born = not names & {"birth_date", "birth_year"} and sample.years_spanned > 15
+        return Meaning("birth_date", Kind.DATE) if born else None
+    if sample.shape == "sex":
+        return None if "sex" in names else Meaning("sex", Kind.SEX)
+    if sample.shape == "measure" or len(sample.counts) < 2 or sample.mostly(r"[A-Z]\d\d\.?\d?|.{100,}"):
+        return None  # measurements, constants, ICD codes and notes
+    if len(sample.counts) <= 30 and sample.distinct_share < 0.3:
+        return Meaning(name, Kind.CATEGORY) if wanting else None
+    if sample.shape in ("number", "code"):
+        return Meaning(name, Kind.CODE) if wanting or sample.mostly(r".{5,}") else None
+    if sample.shape == "name" and sample.distinct_share > 0.5 and not names & {"name", *NAME_PARTS}:
+        return Meaning("name", Kind.FULL_NAME)
+    return Meaning(name, Kind.TEXT)
+
+
+def _named_apart(fields: list[Field]) -> tuple[Field, ...]:
+    taken = {"id", "row", "key"}
+    named = []
+    for field in fields:
+        name, copy = field.name, 1
+        while name in taken:
+            copy += 1
+            name = f"{field.name}_{copy}"
+        taken.add(name)
+        named.append(replace(field, name=name))
+    return tuple(named)
