@@ -1,0 +1,94 @@
+"""Reads label and truth files, and finds the rows that their ids stand for."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.read import open_table
+from linkage.pipeline.results import Array, Columns, Labels
+from linkage.pipeline.spec import SIDES, Side
+from linkage.pipeline.store import StoredRun
+
+MATCH, NON_MATCH, UNSURE, BLANK = range(4)
+_WORDS = ["match", "non-match", "unsure", ""]
+
+
+@dataclass(frozen=True)
+class LabelledPairs(Columns):
+    """A file's pairs in its own order. A row is -1 where no record at hand has that id."""
+
+    label: Array
+
+    def settled(self) -> Labels:
+        kept = self.take(np.flatnonzero((self.label <= NON_MATCH) & (self.row_a >= 0) & (self.row_b >= 0)))
+        return Labels(kept.row_a, kept.row_b, kept.label == MATCH)
+
+
+def read_pairs(run: StoredRun, path: Path, *, truth: bool = False) -> LabelledPairs:
+    """Pairs of a finished run. In a truth file every pair is a match, and needs no `label` column."""
+    file = read_pair_file(path, truth=truth)
+    pairs = locate(file, {side: run.all_records(side) for side in SIDES}, run.spec.dedupe)
+    if not run.spec.dedupe:
+        return pairs
+    turn = run.candidates.find(pairs.row_b, pairs.row_a) >= 0
+    return LabelledPairs(*np.where(turn, (pairs.row_b, pairs.row_a), (pairs.row_a, pairs.row_b)), pairs.label)
+
+
+def read_pair_file(path: Path, *, truth: bool = False) -> pa.Table:
+    """`id_a`, `id_b`, `label` as a code, and `row_a` and `row_b` if the file has them."""
+    table = open_table(path)
+    needed = ["id_a", "id_b", *([] if truth else ["label"])]
+    if absent := [name for name in needed if name not in table.columns]:
+        raise InputError("%(file)s needs a column named %(column)s.", file=table.name, column=absent[0])
+    columns = needed + [name for name in ("row_a", "row_b") if name in table.columns]
+    pairs = pa.Table.from_batches(table.batches(columns), pa.schema([(c, pa.string()) for c in columns]))
+    if truth:
+        return pairs.append_column("label", pa.array(np.full(len(pairs), MATCH)))
+    words = pc.utf8_lower(pc.utf8_trim_whitespace(pairs["label"]))
+    codes = pc.index_in(pc.replace_substring_regex(words, "^non[ _]?match$", "non-match"), pa.array(_WORDS))
+    if codes.null_count:
+        raise InputError(
+            "In %(file)s, the label of pair %(number)s must be match, non-match, unsure or blank.",
+            file=table.name,
+            number=pc.index(codes.is_null(), True).as_py() + 1,
+        )
+    return pairs.set_column(2, "label", codes)
+
+
+def locate(file: pa.Table, records: dict[Side, pa.Table], dedupe: bool) -> LabelledPairs:
+    """Find a pair file's ids among `records` (row, id), and refuse labels that contradict each other."""
+    pairs = LabelledPairs(*(_rows(file, side, records[side]) for side in SIDES), file["label"].to_numpy())
+    settled = pairs.settled()
+    rows = np.column_stack([settled.row_a, settled.row_b])
+    votes = np.unique(np.column_stack([np.sort(rows) if dedupe else rows, settled.match]), axis=0)
+    if (votes[1:, :2] == votes[:-1, :2]).all(axis=1).any():
+        raise InputError("The file labels one pair both match and non-match. Keep one of the two.")
+    return pairs
+
+
+def _rows(file: pa.Table, side: Side, records: pa.Table) -> Array:
+    ids = file[f"id_{side}"]
+    records = records.select(["row", "id"]).filter(pc.is_in(records["id"], ids.combine_chunks()))
+    held, rows = records["id"].combine_chunks(), np.append(records["row"].to_numpy(), -1)
+    place = pc.index_in(ids, held).fill_null(-1).to_numpy()
+    counts = pc.value_counts(held)
+    repeated = pc.is_in(ids, counts.field("values").filter(pc.greater(counts.field("counts"), 1))).to_numpy()
+    if repeated.any():
+        if f"row_{side}" in file.column_names:
+            named = pc.binary_join_element_wise(ids, file[f"row_{side}"], "\n")
+            known = pc.binary_join_element_wise(held, records["row"].cast(pa.string()), "\n")
+            place = np.where(repeated, pc.index_in(named, known.combine_chunks()).fill_null(-1), place)
+        else:
+            place = np.where(repeated, -1, place)
+        if len(unclear := np.flatnonzero(repeated & (place < 0))):
+            raise InputError(
+                "Several records have the id_%(side)s of pair %(number)s. Add a row_%(side)s column to "
+                "say which is meant.",
+                side=side,
+                number=int(unclear[0]) + 1,
+            )
+    return rows[place]  # type: ignore[no-any-return]

@@ -1,0 +1,127 @@
+"""The arrays that a run leaves, and that review and accuracy read."""
+
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+UNFORCED = -1
+
+
+class Zone(IntEnum):
+    NON_MATCH = 0
+    DUBIOUS = 1
+    MATCH = 2
+
+
+class Reason(IntEnum):
+    """Why a pair is kept out of the match zone, whatever its score."""
+
+    NONE = 0
+    RIVAL = 1  # another candidate scores as well
+    RELATIVE = 2  # signs of a twin, sibling or parent
+    WEAK = 3  # what agrees is too little or too common
+    TAKEN = 4  # one-to-one, and the A record went to a better pair
+
+
+class DecidedBy(IntEnum):
+    NOBODY = 0
+    KEY = 1
+    RULE = 2
+    CUTOFF = 3
+    MODEL = 4
+    REVIEWER = 5
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Arrays of equal length, one entry a pair."""
+
+    row_a: Array
+    row_b: Array
+
+    def __len__(self) -> int:
+        return len(self.row_a)
+
+    def arrays(self) -> dict[str, Array]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def take(self, index: Array) -> Self:
+        return type(self)(**{name: array[index] for name, array in self.arrays().items()})
+
+    @classmethod
+    def join(cls, parts: list[Self]) -> Self:
+        return cls(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in parts[0].arrays()})
+
+
+@dataclass(frozen=True)
+class Labels(Columns):
+    """People's settled decisions."""
+
+    match: Array  # bool
+
+    @classmethod
+    def none(cls) -> "Labels":
+        return cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, bool))
+
+
+@dataclass(frozen=True)
+class Candidates(Columns):
+    """The best few A records of each B record, sorted by `row_b` and then by `rank`."""
+
+    rank: Array  # 0 is the best
+    priority: Array  # place among all pairs, 0 first, when two want one A record
+    score: Array
+    probability: Array  # NaN without a model
+    reason: Array
+    keyed: Array  # bool: the shared key is equal
+    forced: Array  # the zone that the rule table gives, or UNFORCED
+    similarity: Array  # int16[pairs, fields]: Dice, -1 where either side is missing
+    commonness: Array  # share of records with B's given name and surname; NaN if unknown
+
+    def of(self, row_b: int) -> range:
+        first, end = np.searchsorted(self.row_b, np.array([row_b, row_b + 1], self.row_b.dtype))
+        return range(int(first), int(end))
+
+    def find(self, row_a: ArrayLike, row_b: ArrayLike) -> Array:
+        """The index of each pair, or -1 where it is no candidate."""
+        wanted_a, wanted_b = np.asarray(row_a), np.asarray(row_b, self.row_b.dtype)
+        first, end = (np.searchsorted(self.row_b, wanted_b, side) for side in ("left", "right"))  # type: ignore[call-overload]
+        found = np.full(wanted_b.shape, -1, np.int64)
+        for step in range(int(np.max(end - first, initial=0))):
+            at = np.minimum(first + step, len(self) - 1)
+            found = np.where((at < end) & (at >= first) & (self.row_a[at] == wanted_a), at, found)
+        return found
+
+
+@dataclass(frozen=True)
+class Decisions(Columns):
+    """One entry for each B record that has a candidate, sorted by `row_b`."""
+
+    candidate: Array  # index into the run's candidates
+    score: Array
+    probability: Array
+    zone: Array  # where the key, rules and cutoffs put the pair; a label changes `linked`, not this
+    reason: Array
+    linked: Array  # bool
+    decided_by: Array
+
+
+@dataclass(frozen=True)
+class BlockingLoss:
+    """The rescue pass: of `eligible` B records without a good candidate, `searched` were compared with
+    every A record, and `found` of those were linked to a record that blocking had not offered."""
+
+    eligible: int = 0
+    searched: int = 0
+    found: int = 0
+
+    @property
+    def lost(self) -> float | None:
+        """Links that blocking is estimated to have hidden among the records not searched."""
+        if not self.searched:
+            return None if self.eligible else 0.0
+        return self.found * (self.eligible - self.searched) / self.searched
