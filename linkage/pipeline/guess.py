@@ -26,11 +26,13 @@ class Columns:
 
     def __init__(self, table: Table) -> None:
         head = table.head(SAMPLE_ROWS)
-        samples = [Sample(column, head[column]) for column in table.columns]
+        samples = _refined([Sample(column, head[column]) for column in table.columns])
         self.id = _id_column(samples)
         self.known: dict[str, list[Sample]] = defaultdict(list)
         self.unknown: list[Sample] = []
-        for sample in _refined([sample for sample in samples if sample.header != self.id]):
+        for sample in samples:
+            if sample.header == self.id:
+                continue
             if sample.meaning is None:
                 self.unknown.append(sample)
             elif sample.meaning.kind is not None:
@@ -83,7 +85,9 @@ def _refined(samples: list[Sample]) -> list[Sample]:
     born = bool(subjects & {"birth_date", "birth_year"})
     for sample in samples:
         subject = sample.meaning.subject if sample.meaning else None
-        if subject == "name" and "surname" in subjects and "given_name" not in subjects:
+        if subject == "name" and sample.mostly(r"\S*\d\S*"):  # `patient_no`, `person`
+            sample.meaning = ROW_ID
+        elif subject == "name" and "surname" in subjects and "given_name" not in subjects:
             sample.meaning = meaning("given name")
         elif subject == "name" and "given_name" in subjects and "surname" not in subjects:
             sample.meaning = meaning("surname") if sample.shape == "word" else sample.meaning
@@ -246,6 +250,8 @@ def _is_label(sample: Sample) -> bool:
     return (
         bool(re.search(_ID_WORDS, sample.words))
         or sample.is_counter
+        or sample.mostly(r"[\dA-F-]{24,}")
+        or (sample.words in ("group", "grp", "grupo") and len(sample.counts) > 30)
         or (small_numbers and sample.distinct_share > 0.2)
     )
 

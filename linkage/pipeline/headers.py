@@ -1,4 +1,4 @@
-"""What a column's header says it holds, in English, Portuguese and the short forms of health systems."""
+"""What a column's header says it holds, in English, Portuguese and health systems' short forms."""
 
 import re
 from dataclasses import dataclass
@@ -47,6 +47,8 @@ _EVENT = (
     r"|cnes|\w*noti[fc]\w*|not|\w*ocor\w*|mov|\w*obito|death|dod|died|created|updated|modified|timestamp"
     r"|registration|cadastro|source|dataset|file|fonte|origem|batch|lote|wave|status|situacao|notes?"
     r"|comments?|obs\w*|amount|cost|price|val|valor|total|score|weight|peso|linha[a-d]|linhaii)\b"
+    r"|^id municip$"  # SINAN's place of notification
+    r"|soundex|metaphone|nysiis|phonetic|fonetic"  # made from another column, so no new evidence
 )
 _ROW_ID = (
     rf"(?:(?:unique|rec|record|row|registro|reg|case|caso|study|subject|ref|source|local|[ab]) ?)?{_CODE}"
@@ -60,43 +62,54 @@ _SUBJECTS: list[tuple[str, Kind, str]] = [
     ("birth_year", Kind.YEAR, rf"{_BIRTH} ?(?:year|yr|y|ano|yyyy)|(?:year|yr|ano|an) ?{_BIRTH}|yob"),
     ("birth_month", Kind.MONTH, rf"{_BIRTH} ?(?:month|mon|mo|m|mes|mm)|(?:month|mes) ?{_BIRTH}|mob"),
     ("birth_day", Kind.DAY, rf"(?:{_BIRTH} |b|dob)(?:day|d|dia|dd)|(?:day|dia) ?{_BIRTH}"),
-    ("birth_date", Kind.DATE, rf"(?:(?:date?(?:of)?|data(?:de)?|dta?|d|fecha) ?)?(?!b$){_BIRTH}(?: ?(?:date|dt))?"
-                              r"|birthday|bdate|d o b|dn|geburtsdatum"),
-    ("birth_place", Kind.TEXT, rf"{_BIRTH} ?(?:place|city|town)|(?:place|city|local|cidade|\w*mun\w*) ?{_BIRTH}"
-                               r"|(?:\w+ )?\w*natu(?:ral\w*)?|pob"),
-    ("middle_name", Kind.MIDDLE_NAME, rf"(?:middle|midl|mid|second|segundo|m) ?(?:{_NAME}|initials?|init|i)"
-                                      rf"|middle|{_NAME} (?:meio|middle)|(?:f|first|given|fore) ?name c? ?2"),
+    ("birth_date", Kind.DATE,
+     rf"(?:(?:date?(?:of)?|data(?:de)?|dta?|d|fecha) ?)?(?!b$){_BIRTH}(?: ?(?:date|dt))?"
+     r"|birthday|bdate|d o b|dn|geburtsdatum"),
+    ("birth_place", Kind.TEXT,
+     rf"{_BIRTH} ?(?:place|city|town)|(?:place|city|local|cidade|\w*mun\w*) ?{_BIRTH}"
+     r"|(?:\w+ )?\w*natu(?:ral\w*)?|pob"),
+    ("middle_name", Kind.MIDDLE_NAME,
+     rf"(?:middle|midl|mid|second|segundo|m) ?(?:{_NAME}|initials?|init|i)"
+     rf"|middle|mi|{_NAME} (?:meio|middle)|(?:f|first|given|fore) ?name c? ?2"),
     ("maiden_name", Kind.TEXT, rf"(?:maiden|birth|previous|former) ?(?:sur|last )?{_NAME}|{_NAME} solteira"),
     ("nickname", Kind.TEXT, rf"nick ?name|alias|preferred name|{_NAME} social"),
-    ("given_name", Kind.GIVEN_NAME, rf"(?:first|given|fore|christian|primeiro|primer|pre|pri|f|g|p) ?{_NAME}"
-                                    rf"|first|given|{_NAME} (?:first|given|proprio)|pername 1|vorname|fn"),
-    ("surname", Kind.SURNAME, rf"(?:last|family|sur|sobre|ultimo|l|s|u) ?{_NAME}|last|family|ultimo sobrenome"
-                              rf"|{_NAME} (?:last|family|familia|famille)|ape(?:l|ll)idos?(?: [pm]aterno)?"
-                              r"|(?:primer|segundo) apellido|pername 2|nachname|cognome|ln"),
-    ("name", Kind.FULL_NAME, rf"(?:(?:full|complete|whole) ?)?{_NAME}(?: ?(?:completo|full|civil|pac\w*|r?nasc|rn))?"
-                             r"|first and surname|(?:patient|person)name"),
+    ("given_name", Kind.GIVEN_NAME,
+     rf"(?:first|given|fore|christian|primeiro|primer|pre|pri|f|g|p) ?{_NAME}"
+     rf"|first|given|{_NAME} (?:first|given|proprio)|pername 1|vorname|fn"),
+    ("surname", Kind.SURNAME,
+     rf"(?:last|family|sur|sobre|ultimo|l|s|u) ?{_NAME}|last|family|ultimo sobrenome"
+     rf"|{_NAME} (?:last|family|familia|famille)|ape(?:l|ll)idos?(?: [pm]aterno)?"
+     r"|(?:primer|segundo) apellido|pername 2|nachname|cognome|ln"),
+    ("name", Kind.FULL_NAME,
+     rf"(?:(?:full|complete|whole) ?)?{_NAME}(?: ?(?:completo|full|civil|pac\w*|r?nasc|rn))?"
+     r"|first and surname|(?:patient|person)name"),
     ("name_suffix", Kind.CATEGORY, r"(?:name )?(?:suffix|sufx)(?: cd)?"),
-    ("sex", Kind.SEX, rf"(?:{_CODE} ?)?(?:sexo?|gender|genero|sexe|sesso|geschlecht)(?: (?:{_CODE}|at birth|biologico))?"),
+    ("sex", Kind.SEX,
+     rf"(?:{_CODE} ?)?(?:sexo?|gender|genero|sexe|sesso|geschlecht)(?: (?:{_CODE}|at birth|biologico))?"),
     ("cpf", Kind.CODE, r".*cpf.*"),
     ("nis", Kind.CODE, r".*\b(?:nis|pis|pasep)\b.*"),
     ("cns", Kind.CODE, r".*(?:\bcns\b|cartao (?:nacional|sus)).*|numsus"),
     ("ssn", Kind.CODE, r".*\b(?:ssn|soc ?sec\w*|social ?security\w*)\b.*"),
-    ("document", Kind.CODE, rf"(?:{_CODE} )?(?:rg|nhs|nino|national|passport|passaporte|medicare|dni|curp|nif|tax"
-                            rf"|identidade|documento?|licen[cs]e|titulo eleitor)(?: ?{_CODE})?"),
+    ("document", Kind.CODE,
+     rf"(?:{_CODE} )?(?:rg|nhs|nino|national|passport|passaporte|medicare|dni|curp|nif|tax"
+     rf"|identidade|documento?|licen[cs]e|titulo eleitor)(?: ?{_CODE})?"),
     ("email", Kind.TEXT, r".*\be ?mail.*"),
     ("phone", Kind.CODE, r".*(?:phone|\btelefon|\b(?:fone|tel|mobile|cell|celular)\b).*"),
     ("postcode", Kind.CODE, r".*(?:post ?code|postal|\bzip|\bcep\b).*|pc|plz|enumpc"),
     ("municipality", Kind.MUNICIPALITY, r".*(?:\b(?:cod|co|cd|id)?mun(?:i|ic\w*|res\w*)?\b|\bmn\b|ibge).*"),
     ("city", Kind.TEXT, r".*\b(?:city|town|cidade|ciudad|locality|localidade|ville)\b.*"),
-    ("district", Kind.TEXT, r".*\b(?:suburb|bairro|baires|neighbou?rhood|district|distrito|borough|parish|village)\b.*"),
+    ("district", Kind.TEXT,
+     r".*\b(?:suburb|bairro|baires|neighbou?rhood|district|distrito|borough|parish|village)\b.*"),
     ("county", Kind.TEXT, r".*\b(?:county|concelho)\b.*"),
     ("marital_status", Kind.CATEGORY, r".*(?:marital|est(?:ado)? ?civ).*"),
     ("state", Kind.CATEGORY, r".*\b(?:state|uf|estado|province|provincia|region|regiao)\b.*"),
     ("country", Kind.CATEGORY, r".*\b(?:country|pais|nationality|nacionalidade|citizenship)\b.*"),
-    ("house_number", Kind.CODE, rf"(?:street|house|building|address) ?{_CODE}|numres|numero"
-                                rf"|{_CODE} (?:casa|logr\w*|end\w*|res\w*|numero)"),
+    ("house_number", Kind.CODE,
+     rf"(?:street|house|building|address) ?{_CODE}|numres|numero"
+     rf"|{_CODE} (?:casa|logr\w*|end\w*|res\w*|numero)"),
     ("unit", Kind.CODE, rf"(?:unit|apt|apartment|flat)(?: ?{_CODE})?|compl\w*"),
-    ("address", Kind.TEXT, r".*(?:addr|street|\b(?:endereco|endres|logr\w*|rua|morada|direccion|enumcap)\b).*"),
+    ("address", Kind.TEXT,
+     r".*(?:addr|street|\b(?:endereco|endres|logr\w*|rua|morada|direccion|enumcap)\b).*"),
     ("race", Kind.CATEGORY, r".*\b(?:race|raca\w*|cor|ethnic\w*|etnia)\b.*"),
     ("occupation", Kind.TEXT, r".*\b(?:occupation|ocup\w*|profession|profissao|job)\b.*"),
     ("age", Kind.CATEGORY, r".*\b(?:age|idade\w*|edad)\b.*"),
@@ -106,7 +119,7 @@ _SUBJECTS: list[tuple[str, Kind, str]] = [
 def words(header: str) -> str:
     """`p.nomeDaMãe2 (2)` becomes `nome da mae 2`."""
     text = re.sub(r"^[A-Za-z]\w{0,2}\.(?=\w{3})| \(\d+\)$|\s*[(\[].*[)\]]$", "", anyascii(header))
-    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Za-z])(?=\d)", " ", text)
+    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[a-z])(?=[A-Z][a-z])|(?<=[A-Za-z])(?=\d)", " ", text)
     return " ".join(re.findall(r"[a-z0-9]+", text.lower()))
 
 
@@ -121,7 +134,7 @@ def meaning(header: str) -> Meaning | None:
         return ROW_ID if text != "numero" else _subject(text)
     for relative, pattern in _RELATIVES.items():
         if re.search(pattern, bare):
-            return _of_relative(relative, _bare(re.sub(pattern, lambda found: " ", bare)))
+            return _of_relative(relative, _bare(re.sub(pattern, " ", bare)))
     if re.search(_EVENT, text) and not re.search(r"marital|^nomernasc$", text):
         return EVENT
     return _subject(bare or ("name" if re.search(r"pa[ct]ient|pessoa|person", text) else ""))

@@ -22,9 +22,7 @@ FIRST_BLOCK = 1 << 18
 BLOCK = 1 << 22
 
 _OPEN_QUOTE = "In %(file)s, a quotation mark on line %(line)s is never closed. Close or remove it."
-_RAGGED = (
-    "In %(file)s, line %(line)s has %(found)s values where the header has %(wanted)s. Mend or remove it."
-)
+_RAGGED = "In %(file)s, line %(line)s does not fit the header: %(wanted)s values expected, %(found)s found."
 
 
 class DelimitedTable(Table):
@@ -36,7 +34,7 @@ class DelimitedTable(Table):
             start += block
             if len(start) > limits.LONGEST_ROW or max(start.count(b"\n"), start.count(b"\r")) > FIRST_ROWS:
                 break
-        if b"\0" in start.rstrip(b"\0"):
+        if start.startswith((b"%PDF", b"<?xml", b"<html")) or len(re.findall(rb"[\1-\6]", start[:999])) > 1:
             raise InputError("%(file)s is not a CSV, Excel, Parquet or DBF file.", file=name)
         lines = list(islice(io.StringIO(start.decode(), newline=""), FIRST_ROWS))
         readings = {delimiter: _split(lines, delimiter) for delimiter in DELIMITERS}
@@ -61,7 +59,7 @@ class DelimitedTable(Table):
                 if self._newline in rest:
                     raise self._error(_OPEN_QUOTE, offset)
                 raise self._error("In %(file)s, line %(line)s is longer than 4 MB.", offset)
-        text = rest.rstrip(b"\x1a\0") + self._newline  # DOS marks the end of a file with 0x1A
+        text = rest.rstrip(b"\x1a") + self._newline  # DOS marks the end of a file with 0x1A
         batches, used = self._parse_rows(text, len(text), offset, columns)
         if used < len(text):
             raise self._error(_OPEN_QUOTE, offset + used)

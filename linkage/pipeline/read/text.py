@@ -2,8 +2,10 @@
 
 import codecs
 import gzip
+import re
 import zlib
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from linkage.pipeline.errors import InputError
@@ -21,11 +23,11 @@ class Transcoder:
 
     def __call__(self, block: bytes, final: bool = False) -> bytes:
         if self._decoder is None:
-            if block.isascii() and b"\0" not in block:
+            if block.isascii() and not _is_wide(block):
                 return block
             import chardet
 
-            sample = b"".join(_telling_parts(block))
+            sample = _telling_part(block)
             found = chardet.detect(sample, max_bytes=len(sample), include_encodings=ENCODINGS)["encoding"]
             if found is None:
                 raise InputError("%(file)s is not a CSV, Excel, Parquet or DBF file.", file=self._file)
@@ -38,18 +40,21 @@ class Transcoder:
             ) from None
 
 
-def _telling_parts(block: bytes, size: int = 4096, most: int = 16) -> list[bytes]:
-    """The stretches of a block that say something about its encoding."""
-    if b"\0" in block:
-        return [block[: size * most]]
-    parts: list[bytes] = []
-    start = 0
-    while start < len(block) and len(parts) < most:
-        end = block.find(b"\n", start + size) + 1 or len(block)
-        if not block[start:end].isascii():
-            parts.append(block[start:end])
-        start = end
-    return parts
+def _is_wide(block: bytes) -> bool:
+    """UTF-16 has a NUL in every digit, delimiter and Latin letter; other text has only a stray one."""
+    return block.count(0, 0, 64) > min(len(block), 64) // 8
+
+
+def _telling_part(block: bytes) -> bytes:
+    """The block's first accents, each with the words around it."""
+    if _is_wide(block) or block.startswith(codecs.BOM_UTF8):
+        return block[:4096]
+    accents = islice(re.finditer(rb"[\x80-\xff]+[\0-\x7f]{0,24}", block), 200)
+    parts, end = [], 0
+    for found in accents:
+        parts.append(block[max(found.start() - 16, end) : found.end()])
+        end = found.end()
+    return b"".join(parts)
 
 
 def read_blocks(path: Path, name: str, first: int, size: int) -> Iterator[tuple[bytes, float]]:
@@ -62,7 +67,7 @@ def read_blocks(path: Path, name: str, first: int, size: int) -> Iterator[tuple[
             block = stream.read(first)
             while block:
                 limits.check_packing(name, file.tell(), stream.tell())
-                yield transcode(block), file.tell() / total
+                yield transcode(block).replace(b"\0", b" "), file.tell() / total
                 block = stream.read(size)
         except (EOFError, gzip.BadGzipFile, zlib.error):
             raise InputError("%(file)s is cut short or damaged. Copy it again.", file=name) from None

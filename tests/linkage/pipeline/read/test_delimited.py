@@ -1,0 +1,157 @@
+import csv
+import gzip
+import io
+import random
+
+import pytest
+
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.read import delimited, limits, open_table
+from tests.linkage.pipeline.read.people import HEADER, ROWS, read
+
+
+def as_csv(rows=(HEADER, *ROWS), **dialect):
+    text = io.StringIO()
+    csv.writer(text, **{"lineterminator": "\n", **dialect}).writerows(rows)
+    return text.getvalue()
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content):
+        path = tmp_path / "people [2020].csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(delimited, "FIRST_BLOCK", 128)
+    monkeypatch.setattr(delimited, "BLOCK", 90)
+
+
+SAVED_AS = {
+    "plain": as_csv(),
+    "semicolons": as_csv(delimiter=";"),
+    "tabs": as_csv(delimiter="\t"),
+    "bars": as_csv(delimiter="|"),
+    "all quoted": as_csv(quoting=csv.QUOTE_ALL),
+    "crlf": as_csv(lineterminator="\r\n"),
+    "cr": as_csv(lineterminator="\r"),
+    "no last newline": as_csv().rstrip(),
+    "dos end mark": as_csv() + "\x1a",
+    "stray nul": as_csv().replace("NULL", "NULL\0"),
+    "title": "Óbitos, Bahia\nExtraído em 2020\n\n" + as_csv(),
+    "title saved by a spreadsheet": "Óbitos;;;\n;;;\n" + as_csv(delimiter=";"),
+    "delimiter hint": "sep=;\n" + as_csv(delimiter=";"),
+    "empty rows": as_csv([HEADER, [], ROWS[0], [""] * 4, ["  "], *ROWS[1:], [""] * 2, []]),
+    "padded": as_csv([[f" {value} " for value in row] for row in (HEADER, *ROWS)]),
+    "gzip": gzip.compress(as_csv().encode()),
+    **{name: as_csv().encode(name) for name in ("cp1252", "cp850", "utf-8-sig", "utf-16", "utf-16-le")},
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_file_reads_alike_however_it_was_saved(saved, form):
+    assert read(saved(SAVED_AS[form])) == (HEADER, ROWS)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("name", ["JOSÉ", "Conceição", "João", "Müller", "MUÑOZ"])
+def test_the_first_accent_may_come_on_row_50000(saved, encoding, name):
+    text = "id,name\n" + "1,ANA MARIA\n" * 50_000 + f"2,{name}\n"
+    batches = list(open_table(saved(text.encode(encoding))).batches())
+    assert batches[-1]["name"][-1].as_py() == name
+
+
+def test_repeated_and_blank_headers_get_names_of_their_own(saved):
+    assert read(saved("name,name,,group\nA,B,C,D\n"))[0] == ["name", "name (2)", "column 3", "group"]
+
+
+def test_a_file_with_no_header_keeps_its_first_row(saved):
+    assert read(saved(as_csv(ROWS))) == ([f"column {place}" for place in (1, 2, 3, 4)], ROWS)
+
+
+def test_one_column_and_no_rows_are_read(saved):
+    assert read(saved("name\nAna Lima\nRui\n")) == (["name"], [["Ana Lima"], ["Rui"]])
+    assert read(saved("id,name\n")) == (["id", "name"], [])
+
+
+def test_rows_do_not_depend_on_the_columns_asked_for(saved):
+    path = saved("id,name,town\n1,Ana,\n,,\n2,,Recife\n")
+    assert read(path, ["name"])[1] == [["Ana"], [""]]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_values_survive_any_cut_into_blocks(saved, small_blocks, seed):
+    chance = random.Random(seed)
+    pieces = ["a", "é", "ção", '"', "\n", "\r\n", " ", ",", "b c"]
+    rows = [
+        [f"r{row}", *("".join(chance.choices(pieces, k=chance.randrange(4))) for _ in range(5))]
+        for row in range(150)
+    ]
+    text = as_csv([list("uvwxyz"), *rows], lineterminator=chance.choice(["\n", "\r\n"]))
+    assert read(saved(text), ["u", "w", "z"])[1] == [[row[0], row[2].strip(), row[5].strip()] for row in rows]
+
+
+@pytest.mark.parametrize("blocks", ["large", "small"])
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        ("5,Ana\n6,Rui,1990\n", "line 202 does not fit the header: 3 values expected, 2 found"),
+        ("5,Ana,Lima,1990\n", "line 202 does not fit the header: 3 values expected, 4 found"),
+        ("5,An", "line 202 does not fit"),
+        ('5,"Ana,1990\n6,Rui,1991\n', "quotation mark on line 202"),
+        ('5,Ana,"1990\n6,Rui,1991\n', "quotation mark on line 202"),
+        ('5,Ana,"19', "quotation mark on line 202"),
+        ('5,"Ana,1990\n6,"Rui",1991\n', "quotation mark on line 202"),
+        ('5,"Ana,1990\n6,Eva,1992\n7,Rui",1991\n', "quotation mark on line 202"),
+    ],
+)
+def test_a_damaged_row_is_named_and_not_quoted(saved, request, blocks, damage, cause):
+    if blocks == "small":
+        request.getfixturevalue("small_blocks")
+    with pytest.raises(InputError, match=cause) as refusal:
+        read(saved("id,name,year\n" + "1,Bia,1980\n" * 200 + damage), ["id"])
+    assert "Ana" not in str(refusal.value)
+
+
+def test_a_header_shorter_than_its_rows_is_not_taken_for_a_title(saved):
+    with pytest.raises(InputError, match="line 2 does not fit"):
+        read(saved("name,sex,year\n1,Ana,F,1990\n2,Bia,F,1991\n"))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "is empty"),
+        (b"\n \n", "is empty"),
+        (gzip.compress(as_csv().encode())[:-12], "cut short"),
+        (as_csv().encode("utf-16")[:-1], "cut short"),
+        (random.Random(1).randbytes(5000), "not a CSV"),
+        (b"%PDF-1.7\nstream", "not a CSV"),
+        (as_csv().encode() + b"1,a,b,c\n" * 40_000 + "9,É,,\n".encode("cp1252"), "mixes text encodings"),
+        (b"a,b\n1," + b"x" * 40_000, "record 1 has more than 32767 characters in column b"),
+        (b"a,b\n1,2\n1," + b"x" * 9_000_000, "line 3 is longer than 4 MB"),
+        (",".join(f"c{place}" for place in range(2001)), "more than 2000 columns"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 60 else "",
+)
+def test_an_unusable_file_is_refused_with_its_cause(saved, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(saved(content))
+
+
+def test_a_gzip_bomb_is_refused(saved, monkeypatch):
+    monkeypatch.setattr(limits, "PACKING_GRACE", 1 << 20)
+    with pytest.raises(InputError, match="unpacks to more than 250 times"):
+        read(saved(gzip.compress(b"a,b\n" + b"1,2\n" * 2_000_000)))
+
+
+def test_a_missing_file_or_column_is_named(saved, tmp_path):
+    with pytest.raises(InputError, match=r"nothing\.csv"):
+        open_table(tmp_path / "nothing.csv")
+    with pytest.raises(InputError, match="no column named cpf"):
+        read(saved(as_csv()), ["cpf"])

@@ -1,0 +1,62 @@
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.read.typed import as_text
+from tests.linkage.pipeline.read.people import HEADER, ROWS, read
+
+TYPED = pa.table(
+    [
+        [row[0] for row in ROWS],
+        pa.array([row[1] for row in ROWS]).dictionary_encode(),
+        [date.fromisoformat(row[2]) if row[2] else None for row in ROWS],
+        [float(row[3] or "nan") for row in ROWS],
+        [[1], [], None, [2]],
+    ],
+    names=[*HEADER, "visits"],
+)
+
+
+@pytest.mark.parametrize(
+    ("values", "texts"),
+    [
+        ([62229076795.0, 1.5, float("nan"), None], ["62229076795", "1.5", "", ""]),
+        ([2**62, None], [str(2**62), ""]),
+        ([datetime(1899, 4, 14), datetime(1999, 4, 14, 8, 5, 0, 7)], ["1899-04-14", "1999-04-14 08:05:00"]),
+        ([datetime(1999, 4, 14, tzinfo=UTC), None], ["1999-04-14", ""]),
+        ([Decimal("2927408")], ["2927408"]),
+        ([None, None], ["", ""]),
+    ],
+)
+def test_typed_values_read_as_a_person_would_type_them(values, texts):
+    assert as_text(pa.array(values)).to_pylist() == texts
+
+
+def test_parquet_and_data_frames_read_like_csv(tmp_path):
+    pq.write_table(TYPED, tmp_path / "people", row_group_size=3)
+    for source in (tmp_path / "people", TYPED, pl.DataFrame(TYPED)):
+        assert read(source) == (HEADER, ROWS)
+
+
+def test_only_rows_empty_in_every_column_are_left_out(tmp_path):
+    table = pa.table({"id": [1, 2, None, 3, 4], "name": ["Ana", "Bia", " ", None, "Rui"]})
+    pq.write_table(table, tmp_path / "a.parquet", row_group_size=2)
+    assert read(tmp_path / "a.parquet", ["name"])[1] == [["Ana"], ["Bia"], [""], ["Rui"]]
+
+
+def test_a_truncated_parquet_file_is_refused(tmp_path):
+    path = tmp_path / "a.parquet"
+    pq.write_table(TYPED, path)
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(InputError, match="cut short"):
+        read(path)
+
+
+def test_something_that_is_no_table_is_refused():
+    with pytest.raises(InputError, match="data frame"):
+        read(42)
