@@ -1,0 +1,148 @@
+"""Adding files to a project, checking them, and removing them."""
+
+import errno
+import hashlib
+import secrets
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow as pa
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import RestrictedError
+from django.utils.translation import gettext_noop
+
+from linkage import access, audit, import_folder, jobs, queues
+from linkage.models import Dataset, Job, Project
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.guess import SAMPLE_ROWS
+from linkage.pipeline.read import Table, open_table
+from linkage.pipeline.store import read_batches, write_batches
+
+CHECK = "linkage.datasets.check"
+LARGE_FILE = 200 << 20  # work on a larger file would hold up the short queue
+SPARE_DISK = 200 << 20
+ABANDONED_SECONDS = 3600
+_NO_ROOM = "The server's disk has no room for %(file)s. Ask its administrator to free some."
+
+
+def receive(user: User, project: Project, name: str, read: Callable[[int], bytes], size: int) -> Dataset:
+    """Store an upload of `size` bytes, a megabyte at a time. Unless all of it comes, nothing is kept."""
+    access.require(user, project, access.MANAGERS)
+    incoming = Path(settings.FILE_UPLOAD_TEMP_DIR)
+    _remove_abandoned(incoming)
+    if shutil.disk_usage(incoming).free < size + SPARE_DISK:
+        raise InputError(_NO_ROOM, file=name)
+    token = secrets.token_hex(12)
+    part, stored = incoming / f"{token}.part", project.folder / "files" / token
+    try:
+        if _copy(read, part, name) != size:
+            raise InputError("The upload of %(file)s was interrupted. Try again.", file=name)
+        with transaction.atomic():
+            dataset = _add(user, project, name, str(stored.relative_to(settings.HOME)), size)
+            stored.parent.mkdir(parents=True, exist_ok=True)
+            part.replace(stored)
+        return dataset
+    finally:
+        part.unlink(missing_ok=True)
+
+
+def _copy(read: Callable[[int], bytes], path: Path, name: str) -> int | None:
+    try:
+        with path.open("wb") as file:
+            while block := read(1 << 20):
+                file.write(block)
+            return file.tell()
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise InputError(_NO_ROOM, file=name) from None
+        return None
+
+
+def _remove_abandoned(incoming: Path) -> None:
+    """What a killed web server left."""
+    for part in incoming.glob("*.part"):
+        with suppress(FileNotFoundError):
+            if time.time() - part.stat().st_mtime > ABANDONED_SECONDS:
+                part.unlink()
+
+
+def pick(user: User, project: Project, name: str) -> Dataset:
+    """Use a file of the import folder where it lies."""
+    access.require(user, project, access.MANAGERS)
+    if name not in import_folder.listing():
+        raise InputError("That file is not in the server's folder.")
+    path = settings.IMPORT_FOLDER / name
+    with transaction.atomic():
+        return _add(
+            user, project, path.name, str(path), path.stat().st_size, import_folder.stamp(path) or "?"
+        )
+
+
+def _add(user: User, project: Project, name: str, path: str, size: int, stamp: str = "") -> Dataset:
+    dataset = Dataset.objects.create(project=project, name=name, path=path, stamp=stamp)
+    dataset.job = jobs.enqueue(CHECK, dataset.pk, project, queue=queue_for(size), user=user)
+    dataset.save(update_fields=["job"])
+    audit.record(user, project, gettext_noop("Added the file %(file)s"), file=name)
+    return dataset
+
+
+def queue_for(size: int) -> str:
+    return queues.LONG if size > LARGE_FILE else queues.SHORT
+
+
+def check(job: Job) -> None:
+    """Read the whole file, so that a bad row is named now and not in the middle of a run."""
+    dataset = Dataset.objects.get(pk=job.subject_id)
+    try:
+        table, rows = dataset.open(), 0
+        for batch in table.batches():
+            rows += len(batch)
+            jobs.report(job, gettext_noop("checking every row"), 0.9 * table.fraction_read)
+        if not rows:
+            raise InputError("%(file)s has a header but no records.", file=dataset.name)
+        _keep_first_rows(dataset, table)
+        with dataset.file.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+    except (InputError, jobs.Cancelled):
+        _remove_files(dataset)
+        raise
+    Dataset.objects.filter(pk=dataset.pk).update(rows=rows, columns=table.columns, sha256=digest)
+
+
+def first_rows(dataset: Dataset) -> Table:
+    """The rows that guesses rest on. Pages read this copy, since a workbook is slow to open."""
+    path = dataset.folder / "first-rows.arrow"
+    if not path.exists():
+        _keep_first_rows(dataset, dataset.open())
+    return open_table(read_batches(path), dataset.name)
+
+
+def _keep_first_rows(dataset: Dataset, table: Table) -> None:
+    head: pa.Table = table.head(SAMPLE_ROWS)
+    dataset.folder.mkdir(parents=True, exist_ok=True)
+    write_batches(dataset.folder / "first-rows.arrow", head.schema, head.to_batches())
+
+
+def remove(user: User, dataset: Dataset) -> None:
+    access.require(user, dataset.project, access.MANAGERS)
+    try:
+        with transaction.atomic():
+            Dataset.objects.filter(pk=dataset.pk).delete()
+            if dataset.job:
+                jobs.cancel(dataset.job)
+            audit.record(user, dataset.project, gettext_noop("Removed the file %(file)s"), file=dataset.name)
+    except RestrictedError:
+        raise InputError("%(file)s is used by a run, so it cannot be removed.", file=dataset.name) from None
+    _remove_files(dataset)
+
+
+def _remove_files(dataset: Dataset) -> None:
+    """A file in the import folder is not ours to delete."""
+    if (settings.HOME / dataset.path).is_relative_to(dataset.project.folder):
+        (settings.HOME / dataset.path).unlink(missing_ok=True)
+    shutil.rmtree(dataset.folder, ignore_errors=True)

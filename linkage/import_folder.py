@@ -1,0 +1,36 @@
+"""The one server folder from which managers may pick files. No name or link leads out of it."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from django.conf import settings
+
+MOST_LISTED = 1_000
+
+
+def listing() -> list[str]:
+    """The files on offer, by their paths within the folder."""
+    return sorted(islice(_names(), MOST_LISTED))
+
+
+def _names() -> Iterator[str]:
+    root = settings.IMPORT_FOLDER
+    for folder, subfolders, files in os.walk(root) if root else ():
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        for name in sorted(files):
+            path = Path(folder, name)
+            if not name.startswith(".") and name.isprintable() and stamp(path):
+                yield str(path.relative_to(root))
+
+
+def stamp(path: Path) -> str | None:
+    """A file's size and time of change, or None unless it truly lies in the folder."""
+    root = settings.IMPORT_FOLDER
+    real = Path(os.path.realpath(path))
+    # The data folder holds every project's files and the secret key, and may lie within this one.
+    if not root or not real.is_relative_to(root) or real.is_relative_to(settings.HOME) or not real.is_file():
+        return None
+    status = real.stat()
+    return f"{status.st_size}:{status.st_mtime_ns}"

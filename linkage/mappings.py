@@ -1,0 +1,85 @@
+"""Starting, reusing and confirming the column mapping of two files."""
+
+from dataclasses import replace
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext_noop
+
+from linkage import access, audit, datasets
+from linkage.models import Dataset, Mapping
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.guess import guess_spec
+from linkage.pipeline.spec import Spec, to_dict
+
+
+def start(user: User, a: Dataset, b: Dataset | None) -> tuple[Mapping, Mapping | None]:
+    """The mapping of these files, and the earlier one that it was copied from, if any."""
+    access.require(user, a.project, access.MANAGERS)
+    if a == b:
+        raise InputError("Choose two different files, or look for duplicates within one.")
+    mapping = Mapping.objects.filter(dataset_a=a, dataset_b=b).first()
+    if mapping:
+        return mapping, None
+    mapping = Mapping(project=a.project, dataset_a=a, dataset_b=b)
+    earlier = next((other for other in reusable(mapping) if _same_columns(other, mapping)), None)
+    mapping.spec = to_dict(_for_new_files(earlier.asked) if earlier else guessed(mapping))
+    mapping.save()
+    return mapping, earlier
+
+
+def guessed(mapping: Mapping) -> Spec:
+    """With no field when nothing is recognised: the user then chooses them."""
+    a, b = mapping.dataset_a, mapping.dataset_b
+    try:
+        return guess_spec(datasets.first_rows(a), datasets.first_rows(b) if b else None)
+    except InputError:
+        return Spec(dedupe=b is None)
+
+
+def reusable(mapping: Mapping) -> list[Mapping]:
+    """The project's other confirmed mappings that fit these files, latest first."""
+    others = mapping.project.mappings.filter(confirmed__isnull=False).exclude(pk=mapping.pk)
+    others = others.select_related("dataset_a", "dataset_b").order_by("-confirmed")
+    return [other for other in others if not other.dataset_a.encoded and not _absent(mapping, other.asked)]
+
+
+def fitted(mapping: Mapping, spec: Spec) -> Spec:
+    """Another linkage's spec, for these files."""
+    if absent := _absent(mapping, spec):
+        raise InputError("%(file)s has no column named %(column)s.", file=absent[0].name, column=absent[1])
+    return replace(spec, dedupe=mapping.dataset_b is None)
+
+
+def _absent(mapping: Mapping, spec: Spec) -> tuple[Dataset, str] | None:
+    wanted = (
+        (dataset, column) for side, dataset in mapping.datasets.items() for column in spec.columns(side)
+    )
+    return next(((dataset, column) for dataset, column in wanted if column not in dataset.columns), None)
+
+
+def _same_columns(one: Mapping, other: Mapping) -> bool:
+    return [d.columns for d in one.datasets.values()] == [d.columns for d in other.datasets.values()]
+
+
+def _for_new_files(spec: Spec) -> Spec:
+    """A later extract may write its dates another way, so an answer about one file is not passed on."""
+    fields = [
+        replace(
+            field,
+            layout_a=field.layout_a if len(field.a) > 1 else None,
+            layout_b=field.layout_b if len(field.b) > 1 else None,
+        )
+        for field in spec.fields
+    ]
+    return replace(spec, fields=tuple(fields))
+
+
+@transaction.atomic
+def confirm(user: User, mapping: Mapping, spec: Spec) -> None:
+    """Runs keep their own copy of the spec, so those already made do not change."""
+    access.require(user, mapping.project, access.MANAGERS)
+    mapping.spec, mapping.confirmed = to_dict(fitted(mapping, spec)), timezone.now()
+    mapping.save(update_fields=["spec", "confirmed"])
+    audit.record(user, mapping.project, gettext_noop("Mapped the columns of %(files)s"), files=str(mapping))

@@ -1,0 +1,84 @@
+"""A project's files, and how the columns of two of them correspond."""
+
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+
+from linkage import import_folder
+from linkage.models.jobs import Job
+from linkage.models.projects import Project
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.read import Table, open_table
+from linkage.pipeline.spec import Side, Spec, from_dict
+
+
+class Dataset(models.Model):
+    """An uploaded file, or one used where it lies in the import folder. `rows` is null until it is checked."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="datasets")
+    name = models.CharField(max_length=255)
+    path = models.CharField(max_length=1000)  # within the data folder, unless absolute
+    stamp = models.CharField(max_length=50, blank=True)  # size and time of a file in the import folder
+    sha256 = models.CharField(max_length=64)
+    rows = models.BigIntegerField(null=True)
+    columns = models.JSONField(default=list)
+    encoded = models.BooleanField(default=False)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def ready(self) -> bool:
+        return self.rows is not None
+
+    @property
+    def file(self) -> Path:
+        if self.stamp and import_folder.stamp(Path(self.path)) != self.stamp:
+            raise InputError(
+                "%(file)s has changed or left the server's folder since it was added. Add it again.",
+                file=self.name,
+            )
+        return settings.HOME / self.path
+
+    @property
+    def folder(self) -> Path:
+        """Holds what is derived from the file: its first rows and its profiles."""
+        return Project(pk=self.project_id).folder / "datasets" / str(self.pk)
+
+    def open(self) -> Table:
+        return open_table(self.file, self.name)
+
+
+class Mapping(models.Model):
+    """The ids and fields of a spec. Without a second file, the first is deduplicated."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="mappings")
+    dataset_a = models.ForeignKey(Dataset, models.CASCADE, related_name="+")
+    dataset_b = models.ForeignKey(Dataset, models.CASCADE, null=True, related_name="+")
+    spec = models.JSONField()
+    confirmed = models.DateTimeField(null=True)
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.dataset_a} × {self.dataset_b}" if self.dataset_b else str(self.dataset_a)
+
+    def get_absolute_url(self) -> str:
+        return reverse("linkage:mapping", args=[self.pk])
+
+    @property
+    def asked(self) -> Spec:
+        return from_dict(self.spec)
+
+    @property
+    def datasets(self) -> dict[Side, Dataset]:
+        return {"a": self.dataset_a, "b": self.dataset_b} if self.dataset_b else {"a": self.dataset_a}

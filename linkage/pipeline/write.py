@@ -1,0 +1,105 @@
+"""Write a stream of batches as CSV, Parquet or Excel, in which users' text stays text."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.store import replacing
+
+MOST_EXCEL_ROWS = 1_048_575  # below the header
+
+_FORMULA = r"^[\s\x{FEFF}]*[=+\-@＝＋－＠]"
+_SIGNED_NUMBER = r"^-\d*[.,]?\d+$"
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    PARQUET = "parquet"
+    XLSX = "xlsx"
+
+
+def format_of(path: Path) -> Format:
+    try:
+        return Format(path.suffix.lower().lstrip("."))
+    except ValueError:
+        raise InputError("The output's name must end in .csv, .parquet or .xlsx.") from None
+
+
+def check_fits(format: Format, rows: int) -> None:
+    if format is Format.XLSX and rows > MOST_EXCEL_ROWS:
+        raise InputError(
+            "An Excel sheet holds %(most)s rows, and this export has %(rows)s. Choose CSV or Parquet.",
+            most=MOST_EXCEL_ROWS,
+            rows=rows,
+        )
+
+
+def write_file(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    """In the format that the name gives. The file appears only when it is whole."""
+    writer = {Format.CSV: write_csv, Format.PARQUET: _write_parquet, Format.XLSX: _write_excel}
+    write = writer[format_of(path)]
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        write(file, schema, batches)
+
+
+def write_csv(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    names = defused(pa.array(schema.names, pa.string())).to_pylist()
+    shown = pa.schema([column.with_name(name) for column, name in zip(schema, names, strict=True)])
+    with pyarrow.csv.CSVWriter(file, shown) as writer:
+        for batch in batches:
+            columns = [defused(values) if _is_text(values) else values for values in batch.columns]
+            writer.write_batch(pa.RecordBatch.from_arrays(columns, schema=shown))
+
+
+def defused(values: pa.Array) -> pa.Array:
+    """Put an apostrophe before what a spreadsheet would run as a formula. Negative numbers are kept."""
+    risky = pc.match_substring_regex(values, _FORMULA)
+    if not risky.true_count:
+        return values
+    risky = pc.and_not(risky, pc.match_substring_regex(values, _SIGNED_NUMBER))
+    return pc.if_else(risky, pc.utf8_replace_slice(values, 0, 0, "'"), values)
+
+
+def _is_text(values: pa.Array) -> bool:
+    return bool(pa.types.is_string(values.type) or pa.types.is_large_string(values.type))
+
+
+def _write_parquet(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    import pyarrow.parquet as pq
+
+    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+def _write_excel(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    import xlsxwriter
+
+    # The library's scratch files hold the records, so they stay beside the output.
+    with TemporaryDirectory(dir=Path(file.name).parent, prefix=".") as scratch:
+        workbook = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        sheet = workbook.add_worksheet()
+        sheet.freeze_panes(1, 0)
+
+        def write_text(row: int, column: int, text: str) -> None:
+            # The library would take this form for the XML of rich text, and copy it unescaped.
+            sheet.write_string(row, column, text + " " if text.startswith("<r>") else text)
+
+        for column, name in enumerate(schema.names):
+            write_text(0, column, name)
+        row = 0
+        for batch in batches:
+            writers = [write_text if _is_text(values) else sheet.write_number for values in batch.columns]
+            for record in zip(*(values.to_pylist() for values in batch.columns), strict=True):
+                row += 1
+                for column, value in enumerate(record):
+                    if value is not None:
+                        writers[column](row, column, value)
+        workbook.close()

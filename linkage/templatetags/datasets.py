@@ -1,0 +1,22 @@
+from typing import Any
+
+from django import template
+from django.conf import settings
+
+from linkage.models import Project
+
+register = template.Library()
+
+
+@register.simple_tag
+def files_of(project: Project) -> dict[str, Any]:
+    """What the project page's panel of files shows."""
+    files = list(project.datasets.select_related("job"))
+    ready = [dataset for dataset in files if dataset.ready]
+    return {
+        "all": files,
+        "ready": ready,
+        "suggested": ready[-2:],
+        "mappings": project.mappings.filter(confirmed__isnull=False).select_related("dataset_a", "dataset_b"),
+        "server_folder": settings.IMPORT_FOLDER is not None,
+    }

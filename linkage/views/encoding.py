@@ -1,0 +1,75 @@
+"""The spec and the key that data holders share for encoded linkage. Neither is stored."""
+
+import secrets
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext, gettext_noop
+from django.utils.translation import gettext_lazy as _
+
+from linkage import access, audit
+from linkage.mapping_forms import KIND_NAMES
+from linkage.models import Project
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.spec import Field, Kind, Spec, to_toml
+
+ROWS = 9
+USUAL = {
+    "name": Kind.FULL_NAME,
+    "mother_name": Kind.MOTHER_NAME,
+    "birth_date": Kind.DATE,
+    "sex": Kind.SEX,
+    "municipality": Kind.MUNICIPALITY,
+}
+
+
+class SpecForm(forms.Form):
+    """The headers are typed, since the files themselves never come here."""
+
+    id_a = forms.CharField(required=False, max_length=200, initial="id")
+    id_b = forms.CharField(required=False, max_length=200, initial="id")
+
+    def __init__(self, data: object) -> None:
+        super().__init__(data)  # type: ignore[arg-type]
+        usual = [*USUAL.items(), *[("", Kind.CODE)] * ROWS]
+        for row, (header, kind) in enumerate(usual[:ROWS]):
+            self.fields[f"kind_{row}"] = forms.ChoiceField(
+                label=_("Kind"), choices=KIND_NAMES.items(), initial=kind
+            )
+            for side in "ab":
+                self.fields[f"{side}_{row}"] = forms.CharField(required=False, max_length=200, initial=header)
+
+    def rows(self) -> list[list[forms.BoundField]]:
+        return [[self[f"{name}_{row}"] for name in ("kind", "a", "b")] for row in range(ROWS)]
+
+    def spec(self) -> Spec:
+        given, fields = self.cleaned_data, list[Field]()
+        for row in range(ROWS):
+            kind = Kind(given[f"kind_{row}"])
+            a, b = (tuple(filter(None, map(str.strip, given[f"{side}_{row}"].split("+")))) for side in "ab")
+            repeated = any(field.kind is kind for field in fields)
+            if a or b:
+                fields.append(Field(f"{kind}_{row + 1}" if repeated else kind.value, kind, a, b))
+        if not fields:
+            raise InputError("Choose at least one field to compare.")
+        return Spec(tuple(fields), given["id_a"] or None, given["id_b"] or None)
+
+
+def page(request: HttpRequest, project_id: int) -> HttpResponse:
+    project = access.load(request, Project, project_id, access.MANAGERS)
+    if "key" in request.POST:
+        audit.record(access.user(request), project, gettext_noop("Downloaded a new encoding key"))
+        return _attachment("pareia.key", secrets.token_hex(32) + "\n")
+    form = SpecForm(request.POST or None)
+    if form.is_valid():
+        try:
+            return _attachment("spec.toml", to_toml(form.spec()))
+        except InputError as error:
+            form.add_error(None, error.message.render(gettext))
+    return render(request, "linkage/datasets/encoding.html", {"form": form, "tab": "linkage:project"})
+
+
+def _attachment(name: str, text: str) -> HttpResponse:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return HttpResponse(text, "text/plain; charset=utf-8", headers=headers)

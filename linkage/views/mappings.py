@@ -1,0 +1,81 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext, gettext_noop
+from django.views.decorators.http import require_GET, require_POST
+
+from linkage import access, audit, datasets, mappings
+from linkage.mapping_forms import MappingForm
+from linkage.models import Mapping, Project
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.spec import Spec, from_toml, to_toml
+
+PREVIEW_ROWS, PREVIEW_COLUMNS = 5, 200
+LARGEST_SPEC = 1 << 20
+_PLAIN = Mapping.objects.filter(dataset_a__encoded=False).select_related("project", "dataset_a", "dataset_b")
+
+
+@require_POST
+def new(request: HttpRequest, project_id: int) -> HttpResponse:
+    project = access.load(request, Project, project_id, access.MANAGERS)
+    ready = {str(dataset.pk): dataset for dataset in project.datasets.filter(rows__isnull=False)}
+    a, b = request.POST.get("a", ""), request.POST.get("b", "")
+    try:
+        if a not in ready or (b and b not in ready):
+            raise InputError("That file is no longer in the project.")
+        mapping, earlier = mappings.start(access.user(request), ready[a], ready.get(b))
+    except InputError as error:
+        messages.error(request, error.message.render(gettext))
+        return redirect(project)
+    if earlier:
+        told = gettext("These files have the same columns as %(files)s, so its mapping is filled in.")
+        messages.info(request, told % {"files": earlier})
+    return redirect("linkage:new_run" if mapping.dataset_a.encoded else "linkage:mapping", mapping.pk)
+
+
+def page(request: HttpRequest, mapping_id: int) -> HttpResponse:
+    """A POST only redraws the form as it stands, unless one of the two confirming buttons sent it."""
+    mapping, user = access.load(request, _PLAIN, mapping_id, access.MANAGERS), access.user(request)
+    problem = ""
+    if request.method == "POST":
+        form = MappingForm(request.POST, mapping)
+    else:
+        form = MappingForm.showing(mapping.asked, mapping)
+    try:
+        if "start_from" in request.POST:
+            form = MappingForm.showing(mappings.fitted(mapping, _other_spec(request, mapping)), mapping)
+        elif then := request.POST.get("confirm"):
+            mappings.confirm(user, mapping, form.spec())
+            return redirect("linkage:quality" if then == "quality" else "linkage:new_run", mapping.pk)
+    except InputError as error:
+        problem = error.message.render(gettext)
+    if request.method == "GET":
+        audit.record(
+            user, mapping.project, gettext_noop("Saw the first rows of %(files)s"), files=str(mapping)
+        )
+    files = []
+    for side, dataset in mapping.datasets.items():
+        head, columns = datasets.first_rows(dataset).head(PREVIEW_ROWS), dataset.columns[:PREVIEW_COLUMNS]
+        files.append(
+            (side, dataset, columns, [list(row.values()) for row in head.select(columns).to_pylist()])
+        )
+    context = {"mapping": mapping, "form": form, "problem": problem, "files": files, "tab": "linkage:project"}
+    return render(request, "linkage/mappings/page.html", context | {"reusable": mappings.reusable(mapping)})
+
+
+def _other_spec(request: HttpRequest, mapping: Mapping) -> Spec:
+    choice = request.POST["start_from"]
+    if choice == "file":
+        file = request.FILES.get("spec")
+        if file is None or (file.size or 0) > LARGEST_SPEC:
+            raise InputError("Choose a spec file, such as a run's spec.toml.")
+        return from_toml(file.read().decode("utf-8-sig", "replace"))
+    earlier = next((other for other in mappings.reusable(mapping) if str(other.pk) == choice), None)
+    return earlier.asked if earlier else mappings.guessed(mapping)
+
+
+@require_GET
+def download(request: HttpRequest, mapping_id: int) -> HttpResponse:
+    mapping = access.load(request, _PLAIN, mapping_id, access.MANAGERS)
+    headers = {"Content-Disposition": 'attachment; filename="spec.toml"'}
+    return HttpResponse(to_toml(mapping.asked), "application/toml; charset=utf-8", headers=headers)

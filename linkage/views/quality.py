@@ -1,0 +1,62 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext_noop
+from django.views.decorators.http import require_POST
+
+from linkage import access, audit, jobs, quality
+from linkage.mapping_forms import KIND_NAMES, LAYOUT_NAMES
+from linkage.models import Job, Mapping
+from linkage.pipeline.spec import Kind
+
+_CONFIRMED = Mapping.objects.filter(confirmed__isnull=False, dataset_a__encoded=False)
+
+
+def page(request: HttpRequest, mapping_id: int) -> HttpResponse:
+    mapping, user = access.load(request, _CONFIRMED, mapping_id, access.MANAGERS), access.user(request)
+    if request.method == "POST":
+        quality.order(user, mapping)
+        return redirect("linkage:quality", mapping.pk)
+    context: dict[str, Any] = {"mapping": mapping, "tab": "linkage:project"}
+    if profiles := quality.profiles(mapping):
+        audit.record(
+            user, mapping.project, gettext_noop("Saw the data quality of %(files)s"), files=str(mapping)
+        )
+        context["files"] = [{"side": s, "name": mapping.datasets[s].name, **p} for s, p in profiles.items()]
+        context["fields"] = [
+            {
+                "field": field,
+                "kind": KIND_NAMES[field.kind],
+                "declarable": field.kind is not Kind.SEX,
+                "sides": [_shown(file, place) for file in context["files"]],
+            }
+            for place, field in enumerate(mapping.asked.fields)
+        ]
+    else:
+        job = jobs.latest(quality.MAKE, mapping.pk)
+        outdated = job is None or job.state == Job.State.DONE or job.created < mapping.confirmed
+        context["job"] = quality.order(user, mapping) if outdated else job
+    return render(request, "linkage/mappings/quality.html", context)
+
+
+def _shown(file: dict[str, Any], place: int) -> dict[str, Any]:
+    field = file["fields"][place]
+    shares = {f"{count}_share": field[count] / file["rows"] for count in ("blank", "invalid", "fillers")}
+    suspects = [count for count in field["commonest"] if count["suspect"]]
+    return (
+        field
+        | shares
+        | {"side": file["side"], "suspects": suspects, "layout": LAYOUT_NAMES.get(field["layout"])}
+    )
+
+
+@require_POST
+def declare(request: HttpRequest, mapping_id: int) -> HttpResponse:
+    mapping = access.load(request, _CONFIRMED, mapping_id, access.MANAGERS)
+    value = request.POST.get("missing") or request.POST.get("known")
+    name = request.POST.get("field", "")
+    if not value or "\0" in value or name not in [field.name for field in mapping.asked.fields]:
+        return HttpResponseBadRequest()
+    quality.declare(access.user(request), mapping, name, value, "missing" in request.POST)
+    return redirect("linkage:quality", mapping.pk)
