@@ -15,7 +15,7 @@ from linkage.pipeline.spec import Side, Spec, from_dict
 
 
 class Dataset(models.Model):
-    """An uploaded file, or one used where it lies in the import folder. `rows` is null until it is checked."""
+    """An uploaded file, or one that stays in the import folder. `rows` is null until it is checked."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="datasets")
     name = models.CharField(max_length=255)

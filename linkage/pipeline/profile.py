@@ -44,7 +44,6 @@ class FieldProfile:
     discarded: list[Count]  # as typed: the commonest invalid values and fillers
     examples: list[tuple[str, str]]  # as typed and cleaned
     bits: float  # -log2 of the chance that two records agree, times the share that have a value
-    layout: str | None
 
 
 @dataclass(frozen=True)
@@ -98,16 +97,10 @@ class _Tally:
         values, counts = _ranked(cleaned.filter(known))
         self._commonest = _Listed(values[:MOST_LISTED].filter(counts[:MOST_LISTED] > 1))
         self._discarded = _Listed(_ranked(sample.filter(pc.and_not(pc.not_equal(sample, ""), known)))[0])
-        self._usual = (
-            float(np.median(counts[: 3 * MOST_LISTED])) * survey.rows / len(sample) if len(counts) else 0
-        )
+        self._usual = float(np.median(counts[:MOST_LISTED])) * survey.rows / len(sample) if len(counts) else 0
         self._even = field.kind in _EVEN_KINDS and len(counts) > MOST_LISTED
         self._bits = _agreement_bits(counts) * known.true_count / len(sample)
-        changed = np.flatnonzero(pc.and_(known, pc.not_equal(sample, cleaned)).to_numpy(zero_copy_only=False))
-        typed = sample.take(changed).unique()[:MOST_EXAMPLES]
-        self._examples = list(
-            zip(typed.to_pylist(), clean_text(field, typed, survey).to_pylist(), strict=True)
-        )
+        self._examples = _examples(sample.filter(known), cleaned.filter(known))
         self._blank = self._invalid = self._lost = 0
 
     def add(self, typed: pa.Array) -> None:
@@ -134,7 +127,6 @@ class _Tally:
             self._discarded.counts(),
             self._examples,
             round(self._bits, 1),
-            self._survey.layouts.get(self._field.name),
         )
 
     def _is_suspect(self, count: Count) -> bool:
@@ -153,6 +145,15 @@ class _Listed:
     def counts(self) -> list[Count]:
         counts = map(Count, self._values.to_pylist(), self._rows.tolist())
         return sorted(counts, key=lambda count: -count.rows)
+
+
+def _examples(typed: pa.Array, cleaned: pa.Array) -> list[tuple[str, str]]:
+    """Values that cleaning changes, those where it does more than change the case first."""
+    examples: dict[str, str] = {}
+    for before in (pc.utf8_upper(typed), typed):
+        rows = pc.indices_nonzero(pc.not_equal(before, cleaned))[:100]
+        examples |= zip(typed.take(rows).to_pylist(), cleaned.take(rows).to_pylist(), strict=True)
+    return list(examples.items())[:MOST_EXAMPLES]
 
 
 def _ranked(values: pa.Array) -> tuple[pa.Array, Any]:

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_noop
 from django.views.decorators.http import require_POST
 
 from linkage import access, audit, jobs, quality
-from linkage.mapping_forms import KIND_NAMES, LAYOUT_NAMES
+from linkage.mapping_forms import KIND_NAMES
 from linkage.models import Job, Mapping
 from linkage.pipeline.spec import Kind
 
@@ -44,11 +44,7 @@ def _shown(file: dict[str, Any], place: int) -> dict[str, Any]:
     field = file["fields"][place]
     shares = {f"{count}_share": field[count] / file["rows"] for count in ("blank", "invalid", "fillers")}
     suspects = [count for count in field["commonest"] if count["suspect"]]
-    return (
-        field
-        | shares
-        | {"side": file["side"], "suspects": suspects, "layout": LAYOUT_NAMES.get(field["layout"])}
-    )
+    return field | shares | {"side": file["side"], "suspects": suspects}
 
 
 @require_POST

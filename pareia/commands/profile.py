@@ -42,7 +42,6 @@ def _as_text(name: str, found: "Profile") -> str:
         lines.append(f"{field.name:{width}} {counts}")
     for field in found.fields:
         details = {
-            "layout": field.layout,
             "commonest": _listed(field.commonest[:5]),
             "suspected fillers": _listed([count for count in field.commonest if count.suspect]),
             "read as missing": _listed(field.discarded),

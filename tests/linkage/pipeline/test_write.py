@@ -1,0 +1,65 @@
+import csv
+import zipfile
+
+import pyarrow as pa
+import pytest
+
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.read import open_table
+from linkage.pipeline.write import Format, check_fits, write_file
+
+TEXTS = [
+    "=cmd()",
+    "+1+1",
+    "-1+1",
+    "@SUM(A1)",
+    "-1.5",
+    "007",
+    "1E5",
+    'a "b",\nc',
+    "<r><t>x</t></r>",
+    "http://a.b",
+]
+TABLE = pa.table({"=name": TEXTS, "score": range(len(TEXTS))})
+
+
+def written(path):
+    write_file(path, TABLE.schema, TABLE.to_batches(3))
+    assert list(path.parent.iterdir()) == [path]
+    return path
+
+
+def test_csv_defuses_formulas_and_nothing_else(tmp_path):
+    with written(tmp_path / "out.csv").open(newline="") as file:
+        first = [row[0] for row in csv.reader(file)]
+    assert first == ["'=name", "'=cmd()", "'+1+1", "'-1+1", "'@SUM(A1)", *TEXTS[4:]]
+
+
+@pytest.mark.parametrize("name", ["out.xlsx", "out.parquet"])
+def test_typed_formats_keep_text_exactly(tmp_path, name):
+    assert open_table(written(tmp_path / name)).head(99)["=name"].to_pylist() == TEXTS
+
+
+def test_a_workbook_holds_no_formula_or_link(tmp_path):
+    with zipfile.ZipFile(written(tmp_path / "out.xlsx")) as workbook:
+        sheet = workbook.read("xl/worksheets/sheet1.xml")
+    assert b"<f>" not in sheet
+    assert b"hyperlink" not in sheet
+
+
+@pytest.mark.parametrize("format", Format)
+def test_a_failed_write_leaves_no_file(tmp_path, format):
+    def failing():
+        yield from TABLE.to_batches()
+        raise InputError("The source is damaged.")
+
+    with pytest.raises(InputError):
+        write_file(tmp_path / f"out.{format}", TABLE.schema, failing())
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_what_cannot_be_written_is_refused_first(tmp_path):
+    with pytest.raises(InputError, match="Choose CSV or Parquet"):
+        check_fits(Format.XLSX, 1_048_576)
+    with pytest.raises(InputError, match="must end in"):
+        write_file(tmp_path / "out.doc", TABLE.schema, [])
