@@ -1,48 +1,21 @@
 """Guess which columns of two tables to compare, and as what (docs/files.md)."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.guess_columns import DATE_PARTS, ID_WORDS, NAME_PARTS, Columns
 from linkage.pipeline.guess_values import Sample
-from linkage.pipeline.headers import ROW_ID, Meaning, meaning
+from linkage.pipeline.headers import Meaning
 from linkage.pipeline.read import Table
 from linkage.pipeline.spec import MOST_FIELDS, Field, Kind, Spec
 
-SAMPLE_ROWS = 2_000
-NAME_PARTS = ("given_name", "middle_name", "surname")
-DATE_PARTS = ("birth_year", "birth_month", "birth_day")
 ENOUGH_FIELDS = 4  # with this many known fields, unknown categories are more risk than help
 
 _FIRST = ("name", *NAME_PARTS, "mother_name", "birth_date", *DATE_PARTS, "sex", "municipality")
+_SEVERAL = ("address", "phone", "document", "birth_region")  # a person may have more than one
 _DIGITS = ("number", "date", "measure")
-_ID_WORDS = r"\b(?:id|key|uid|uuid|seq)\b|(?<=\w{3})id$"
-
-
-class Columns:
-    """One table's columns by subject, less those already put in a field."""
-
-    def __init__(self, table: Table) -> None:
-        head = table.head(SAMPLE_ROWS)
-        samples = _refined([Sample(column, head[column]) for column in table.columns])
-        self.id = _id_column(samples)
-        self.known: dict[str, list[Sample]] = defaultdict(list)
-        self.unknown: list[Sample] = []
-        for sample in samples:
-            if sample.header == self.id:
-                continue
-            if sample.meaning is None:
-                self.unknown.append(sample)
-            elif sample.meaning.kind is not None:
-                self.known[sample.meaning.subject].append(sample)
-
-    def has(self, *subjects: str) -> bool:
-        return all(self.known.get(subject) for subject in subjects)
-
-    def take(self, *subjects: str) -> list[Sample]:
-        return [sample for subject in subjects for sample in self.known.pop(subject, [])]
 
 
 def guess_spec(a: Table, b: Table | None) -> Spec:
@@ -60,48 +33,6 @@ def guess_spec(a: Table, b: Table | None) -> Spec:
         )
     fields.sort(key=lambda field: _FIRST.index(field.name) if field.name in _FIRST else len(_FIRST))
     return Spec(_named_apart(fields[:MOST_FIELDS]), id_a=left.id, id_b=right.id, dedupe=b is None)
-
-
-def _id_column(samples: list[Sample]) -> str | None:
-    """A column named as an id, else a first column of serial numbers. A few repeats are allowed."""
-    named = [sample for sample in samples if sample.meaning == ROW_ID]
-    if named:
-        best = max(named, key=lambda sample: (sample.words == "id", round(sample.distinct_share, 1)))
-        if best.words == "id" or best.distinct_share > 0.5 or not best.values:
-            return best.header
-    for sample in samples:
-        described = sample.meaning is not None and sample.meaning.subject != "event"
-        if not described and re.search(_ID_WORDS, sample.words) and sample.distinct_share > 0.9:
-            return sample.header
-    first = samples[0]
-    serial = first.meaning is None and first.distinct_share > 0.9 and first.is_counter
-    return first.header if serial else None
-
-
-def _refined(samples: list[Sample]) -> list[Sample]:
-    """Settle the headers whose meaning depends on their values or on the columns beside them."""
-    subjects = {sample.meaning.subject for sample in samples if sample.meaning}
-    loose_parts = {"year": "yob", "ano": "yob", "month": "mob", "mes": "mob", "day": "bd", "dia": "bd"}
-    born = bool(subjects & {"birth_date", "birth_year"})
-    for sample in samples:
-        subject = sample.meaning.subject if sample.meaning else None
-        if subject == "name" and sample.mostly(r"\S*\d\S*"):  # `patient_no`, `person`
-            sample.meaning = ROW_ID
-        elif subject == "name" and "surname" in subjects and "given_name" not in subjects:
-            sample.meaning = meaning("given name")
-        elif subject == "name" and "given_name" in subjects and "surname" not in subjects:
-            sample.meaning = meaning("surname") if sample.shape == "word" else sample.meaning
-        elif subject == "birth_day" and sample.shape == "date":
-            sample.meaning = meaning("birth date")
-        elif subject == "birth_date" and sample.mostly(r"\d{4}(\.0)?") and "birth_year" not in subjects:
-            sample.meaning = meaning("birth year")
-        elif subject == "birth_month" and sample.mostly(r"[\d +()-]{7,}"):
-            sample.meaning = meaning("mobile")
-        elif sample.words in loose_parts:
-            years = [other for other in samples if other.words in ("year", "ano")]
-            of_birth = not born and any(year.years_spanned > 15 for year in years)
-            sample.meaning = meaning(loose_parts[sample.words] if of_birth else "event")
-    return samples
 
 
 def _field(about: Meaning, a: list[Sample], b: list[Sample]) -> Field:
@@ -157,6 +88,8 @@ def _same_subjects(left: Columns, right: Columns) -> Iterator[Field]:
     for one, other in ((left, right), (right, left)):
         if one.has("city") and not other.has("city") and not one.has("municipality"):
             one.known["municipality" if other.has("municipality") else "city"] = one.take("city")
+        if one.has("house_number", "address") and other.has("address") and not other.has("house_number"):
+            one.known["address"][:0] = one.take("house_number")
     for subject in [subject for subject in left.known if left.has(subject) and right.has(subject)]:
         a, b = _unrepeated(left.take(subject)), _unrepeated(right.take(subject))
         about = next(
@@ -168,7 +101,7 @@ def _same_subjects(left: Columns, right: Columns) -> Iterator[Field]:
             yield _field(about, a, b)
         else:
             pairs = _pair_up(a, b, by_shape=about.kind in (Kind.MUNICIPALITY, Kind.TEXT, Kind.CATEGORY))
-            for x, y in pairs if subject in ("address", "phone", "document") else pairs[:1]:
+            for x, y in pairs if subject in _SEVERAL else pairs[:1]:
                 coded = about.kind == Kind.TEXT and x.shape == "number"
                 kind = Kind.MUNICIPALITY if subject == "city" else Kind.CATEGORY
                 yield _field(replace(about, kind=kind) if coded else about, [x], [y])
@@ -248,7 +181,7 @@ def _is_label(sample: Sample) -> bool:
         return False
     small_numbers = sample.mostly(r"[1-9]\d{0,5}|0") and len({len(value) for value in sample.counts}) > 2
     return (
-        bool(re.search(_ID_WORDS, sample.words))
+        bool(re.search(ID_WORDS, sample.words))
         or sample.is_counter
         or sample.mostly(r"[\dA-F-]{24,}")
         or (sample.words in ("group", "grp", "grupo") and len(sample.counts) > 30)

@@ -26,13 +26,14 @@ _FILLER_WORDS = re.compile(
     r"|beneficiario|falecido|deceased|voter|student|aluno|child|crianca|resident|participant|s)\b"
 )
 _NAME = r"(?:names?|nomes?|nom|nm|no|nombres?)"
-_BIRTH = r"(?:birth|born|nasc\w*|nac(?:imiento)?|naissance|dob|b)"
+_BIRTH = r"(?:(?:date ?|dateof)?bi?rth|born|nasc\w*|nac(?:imiento)?|naissance|dob|b)"
 _CODE = r"(?:id|nu|nr|no|num|number|numero|n|cod|code|codigo|co|cd)"
 
 _RELATIVES = {
     "mother": r"mae\b|\b(?:mothers?|mom|mum|madre|genitora|filiacao 1)\b|^mother",
     "father": r"(?:\b|nome?|nm)pai\b|\b(?:fathers?|dad|padre|genitor|filiacao 2)\b|^father",
     "spouse": r"\b(?:spouse|husband|wife|partner|conjuge|espos[ao])\b",
+    "employer": r"\b(?:employer|empregador|company|school|escola)\b",
     "guardian": r"\b(?:guardian|responsavel|resp|next kin)\b",
 }
 _LABEL = (
@@ -44,16 +45,16 @@ _EVENT = (
     r"|inter|visit\w*|encounter|event\w*|atend\w*|consulta\w*|exam\w*|test\w*|result\w*|outcome|desfecho"
     r"|evoluc\w*|sintoma\w*|sin pri|symptom\w*|onset|dose\w*|vaci\w*|vacc\w*|drug|treat\w*|trat\w*|agravo"
     r"|hosp\w*|facility|clinic\w*|ward|provider|doctor|physician|medico|profissional|unidade?|\w*estab\w*"
-    r"|cnes|\w*noti[fc]\w*|not|\w*ocor\w*|mov|\w*obito|death|dod|died|created|updated|modified|timestamp"
+    r"|cnes|\w*noti[fc]\w*|not|\w*ocor\w*|mov|\w*obito|death\w*|dod|died|created|updated|modified|timestamp"
     r"|registration|cadastro|source|dataset|file|fonte|origem|batch|lote|wave|status|situacao|notes?"
     r"|comments?|obs\w*|amount|cost|price|val|valor|total|score|weight|peso|linha[a-d]|linhaii)\b"
     r"|^id municip$"  # SINAN's place of notification
-    r"|soundex|metaphone|nysiis|phonetic|fonetic"  # made from another column, so no new evidence
+    r"|soundex|metaphone|nysiis|phonetic|fonetic|blocking"  # made from another column, so no new evidence
 )
 _ROW_ID = (
-    rf"(?:(?:unique|rec|record|row|registro|reg|case|caso|study|subject|ref|source|local|[ab]) ?)?{_CODE}"
-    rf"|{_CODE} ?(?:rec|record|row|registro|unico|caso|notific\w*|aih|d[no]|obito|[ab])|numerod[no]"
-    r"|[pu]id|[ug]uid|identifier|identificador|key|chave|index|idx|row|rowname|rownum|record|registro|seq\w*"
+    rf"(?:(?:unique|rec|record|row|registro|reg|case|caso|study|subject|ref|source|local) ?|[ab] )?{_CODE}"
+    rf"|{_CODE} ?(?:rec|record|row|registro|unico|caso|notific\w*|aih|d[no]|obito| [ab])|numerod[no]"
+    r"|[pur]id|serial|[ug]uid|identifier|identificador|key|chave|index|idx|row|rowname|rownum|record|registro|seq\w*"
     r"|contador|unnamed 0|(?:person|patient|unique)id"
 )
 
@@ -66,19 +67,21 @@ _SUBJECTS: list[tuple[str, Kind, str]] = [
      rf"(?:(?:date?(?:of)?|data(?:de)?|dta?|d|fecha) ?)?(?!b$){_BIRTH}(?: ?(?:date|dt))?"
      r"|birthday|bdate|d o b|dn|geburtsdatum"),
     ("birth_place", Kind.TEXT,
-     rf"{_BIRTH} ?(?:place|city|town)|(?:place|city|local|cidade|\w*mun\w*) ?{_BIRTH}"
-     r"|(?:\w+ )?\w*natu(?:ral\w*)?|pob"),
+     rf"{_BIRTH} ?(?:place|city|town)|(?:place|city|town|local|cidade) ?{_BIRTH}"
+     r"|(?:\w+ )?(?:\w*natu(?:ral\w*)?|\w*mun\w* ?nasc\w*)|pob|bpl"),
+    ("birth_region", Kind.CATEGORY,
+     rf"{_BIRTH} ?(?:state|country|province)|(?:state|country|province|uf|pais) ?{_BIRTH}"),
     ("middle_name", Kind.MIDDLE_NAME,
      rf"(?:middle|midl|mid|second|segundo|m) ?(?:{_NAME}|initials?|init|i)"
-     rf"|middle|mi|{_NAME} (?:meio|middle)|(?:f|first|given|fore) ?name c? ?2"),
-    ("maiden_name", Kind.TEXT, rf"(?:maiden|birth|previous|former) ?(?:sur|last )?{_NAME}|{_NAME} solteira"),
+     rf"|middle|m[in]|{_NAME} ?(?:meio|mid|middle)|(?:f|first|given|fore) ?name c? ?2"),
+    ("maiden_name", Kind.TEXT, rf"(?:maiden|birth|previous|former) ?(?:sur|last )?{_NAME}|{_NAME} solteira|maiden"),
     ("nickname", Kind.TEXT, rf"nick ?name|alias|preferred name|{_NAME} social"),
     ("given_name", Kind.GIVEN_NAME,
      rf"(?:first|given|fore|christian|primeiro|primer|pre|pri|f|g|p) ?{_NAME}"
-     rf"|first|given|{_NAME} (?:first|given|proprio)|pername 1|vorname|fn"),
+     rf"|first|given|{_NAME} ?(?:fi?rst|given|proprio)|pername 1|vorname|fn"),
     ("surname", Kind.SURNAME,
      rf"(?:last|family|sur|sobre|ultimo|l|s|u) ?{_NAME}|last|family|ultimo sobrenome"
-     rf"|{_NAME} (?:last|family|familia|famille)|ape(?:l|ll)idos?(?: [pm]aterno)?"
+     rf"|{_NAME} ?(?:last|family|familia|famille)|ape(?:l|ll)idos?(?: [pm]aterno)?"
      r"|(?:primer|segundo) apellido|pername 2|nachname|cognome|ln"),
     ("name", Kind.FULL_NAME,
      rf"(?:(?:full|complete|whole) ?)?{_NAME}(?: ?(?:completo|full|civil|pac\w*|r?nasc|rn))?"
@@ -105,7 +108,7 @@ _SUBJECTS: list[tuple[str, Kind, str]] = [
     ("state", Kind.CATEGORY, r".*\b(?:state|uf|estado|province|provincia|region|regiao)\b.*"),
     ("country", Kind.CATEGORY, r".*\b(?:country|pais|nationality|nacionalidade|citizenship)\b.*"),
     ("house_number", Kind.CODE,
-     rf"(?:street|house|building|address) ?{_CODE}|numres|numero"
+     rf"(?:street|house|hse|building|address) ?{_CODE}|numres|numero"
      rf"|{_CODE} (?:casa|logr\w*|end\w*|res\w*|numero)"),
     ("unit", Kind.CODE, rf"(?:unit|apt|apartment|flat)(?: ?{_CODE})?|compl\w*"),
     ("address", Kind.TEXT,
@@ -158,6 +161,8 @@ def _of_relative(relative: str, rest: str) -> Meaning:
     own = _subject(rest or "name")
     if own is None or own.subject == "age":
         return EVENT
+    if relative == "employer":
+        return Meaning(f"employer_{own.subject}", Kind.TEXT)
     if own.subject in ("name", "given_name", "middle_name", "surname"):
         return Meaning(f"{relative}_name", Kind.MOTHER_NAME if relative == "mother" else Kind.OTHER_NAME)
     return Meaning(f"{relative}_{own.subject}", own.kind)

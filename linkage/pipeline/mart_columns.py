@@ -2,7 +2,7 @@
 
 import re
 
-from linkage.pipeline.guess import SAMPLE_ROWS
+from linkage.pipeline.guess_columns import SAMPLE_ROWS
 from linkage.pipeline.guess_values import Sample
 from linkage.pipeline.headers import EVENT
 from linkage.pipeline.read import Table

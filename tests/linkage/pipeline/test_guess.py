@@ -71,6 +71,12 @@ def test_parts_are_joined_against_a_whole_name_or_date():
     assert guess_spec(table("name:name dob:born", 1), table(b, 2)).fields[1].layout_b == "ymd"
 
 
+def test_a_street_and_its_number_are_joined_against_an_address():
+    assert mapped("street:family street_number:small", "address:name") == [
+        "text:street_number+street=address"
+    ]
+
+
 def test_a_name_is_not_counted_twice():
     columns = "full_name:name first_name:given surname:family"
     assert mapped(columns, columns) == ["given_name:first_name=first_name", "surname:surname=surname"]

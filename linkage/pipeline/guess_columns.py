@@ -1,0 +1,82 @@
+"""What each column of one table is about, from its header, its values and the columns beside it."""
+
+import re
+from collections import defaultdict
+
+from linkage.pipeline.guess_values import Sample
+from linkage.pipeline.headers import ROW_ID, meaning
+from linkage.pipeline.read import Table
+
+SAMPLE_ROWS = 2_000
+NAME_PARTS = ("given_name", "middle_name", "surname")
+DATE_PARTS = ("birth_year", "birth_month", "birth_day")
+ID_WORDS = r"\b(?:id|key|uid|uuid|seq)\b|(?<=\w{3})id$"
+
+
+class Columns:
+    """One table's columns by subject, less those already put in a field."""
+
+    def __init__(self, table: Table) -> None:
+        head = table.head(SAMPLE_ROWS)
+        samples = _refined([Sample(column, head[column]) for column in table.columns])
+        self.id = _id_column(samples)
+        self.known: dict[str, list[Sample]] = defaultdict(list)
+        self.unknown: list[Sample] = []
+        for sample in samples:
+            if sample.header == self.id:
+                continue
+            if sample.meaning is None:
+                self.unknown.append(sample)
+            elif sample.meaning.kind is not None:
+                self.known[sample.meaning.subject].append(sample)
+
+    def has(self, *subjects: str) -> bool:
+        return all(self.known.get(subject) for subject in subjects)
+
+    def take(self, *subjects: str) -> list[Sample]:
+        return [sample for subject in subjects for sample in self.known.pop(subject, [])]
+
+
+def _id_column(samples: list[Sample]) -> str | None:
+    """A column named as an id, else a first column of serial numbers. A few repeats are allowed."""
+    named = [sample for sample in samples if sample.meaning == ROW_ID]
+    if named:
+        best = max(named, key=lambda sample: (sample.words == "id", round(sample.distinct_share, 1)))
+        if best.words == "id" or best.distinct_share > 0.5 or not best.values:
+            return best.header
+    for sample in samples:
+        described = sample.meaning is not None and sample.meaning.subject != "event"
+        if not described and re.search(ID_WORDS, sample.words) and sample.distinct_share > 0.9:
+            return sample.header
+    first = samples[0]
+    serial = first.meaning is None and first.distinct_share > 0.9 and first.is_counter
+    return first.header if serial else None
+
+
+def _refined(samples: list[Sample]) -> list[Sample]:
+    """Settle the headers whose meaning depends on their values or on the columns beside them."""
+    subjects = {sample.meaning.subject for sample in samples if sample.meaning}
+    loose_parts = {"year": "yob", "ano": "yob", "month": "mob", "mes": "mob", "day": "bd", "dia": "bd"}
+    born = bool(subjects & {"birth_date", "birth_year"})
+    names = [sample for sample in samples if sample.meaning and sample.meaning.subject == "name"]
+    if [sample.words[-1] for sample in names] == ["1", "2"] and not subjects & set(NAME_PARTS):
+        names[0].meaning, names[1].meaning = meaning("given name"), meaning("surname")
+    for sample in samples:
+        subject = sample.meaning.subject if sample.meaning else None
+        if subject == "name" and sample.mostly(r"\S*\d\S*"):  # `patient_no`, `person`
+            sample.meaning = ROW_ID
+        elif subject == "name" and "surname" in subjects and "given_name" not in subjects:
+            sample.meaning = meaning("given name")
+        elif subject == "name" and "given_name" in subjects and "surname" not in subjects:
+            sample.meaning = meaning("surname") if sample.shape == "word" else sample.meaning
+        elif subject == "birth_day" and sample.shape == "date":
+            sample.meaning = meaning("birth date")
+        elif subject == "birth_date" and sample.mostly(r"\d{4}(\.0)?") and "birth_year" not in subjects:
+            sample.meaning = meaning("birth year")
+        elif subject == "birth_month" and sample.mostly(r"[\d +()-]{7,}"):
+            sample.meaning = meaning("mobile")
+        elif sample.words in loose_parts:
+            years = [other for other in samples if other.words in ("year", "ano")]
+            of_birth = not born and any(year.years_spanned > 15 for year in years)
+            sample.meaning = meaning(loose_parts[sample.words] if of_birth else "event")
+    return samples
