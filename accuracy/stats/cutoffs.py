@@ -1,0 +1,133 @@
+"""What each cutoff would give, and which cutoffs meet the targets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from accuracy.stats.answers import Answers
+from accuracy.stats.estimates import Weighting, among_waiting
+from accuracy.stats.frame import NOBODY, Flags, Frame, Indices
+from accuracy.stats.intervals import Estimate, Floats, share
+from accuracy.stats.smoothing import GRID, Fit, running_sums
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.spec import TOP_SCORE, Cutoffs
+
+
+@dataclass(frozen=True)
+class Targets:
+    ppv: float = 0.995  # of the match zone
+    missed: float = 0.005  # share of the true links among the candidates that may fall below the lower cutoff
+    pairs: int | None = None  # how many the reviewers have time for
+
+    def __post_init__(self) -> None:
+        if not (0 < self.ppv < 1 and 0 < self.missed < 1):
+            raise InputError("Each target is a share above 0 and below 1, such as 0.995 and 0.005.")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Arrays with one entry for each cutoff. `ppv` reads it as the upper cutoff, `missed` as the lower."""
+
+    cutoff: Indices
+    reaching: Floats  # records whose standing candidate reaches the cutoff
+    accepted: Floats  # those of them in the match zone
+    ppv: Estimate
+    missed: Estimate
+
+    def meets(self, targets: Targets) -> tuple[Flags, Flags]:
+        """Where the intervals show the target to be met: as the lower cutoff, and as the upper."""
+        return self.missed.high <= targets.missed, self.ppv.low >= targets.ppv
+
+    def dubious(self, lower: int, upper: int) -> int:
+        return int(self.reaching[lower] - self.accepted[upper])
+
+    def narrowest(self, targets: Targets) -> Cutoffs | None:
+        as_lower, as_upper = self.meets(targets)
+        if not as_lower.any() or not as_upper.any():
+            return None
+        lower, upper = int(np.flatnonzero(as_lower)[-1]), int(np.argmax(as_upper))
+        if lower > upper:
+            # One cutoff serves as both. Demoted pairs stay dubious, so take the fewest, then the safest.
+            both = np.flatnonzero(as_lower & as_upper)
+            strain = self._strain(targets, both, both)
+            lower = upper = both[np.lexsort((strain, self.reaching[both] - self.accepted[both]))[0]]
+        return Cutoffs(int(self.cutoff[lower]), int(self.cutoff[upper]))
+
+    def affordable(self, targets: Targets, pairs: int) -> Cutoffs | None:
+        """The zone of at most `pairs` records that strays least from the targets."""
+        lower = np.arange(len(self.cutoff))
+        upper = np.searchsorted(-self.accepted, pairs - self.reaching, "right") - 1
+        possible = upper >= lower
+        if not possible.any():
+            return None
+        lower, upper = lower[possible], upper[possible]
+        best = np.argmin(self._strain(targets, lower, upper))
+        return Cutoffs(int(self.cutoff[lower[best]]), int(self.cutoff[upper[best]]))
+
+    def _strain(self, targets: Targets, lower: Indices, upper: Indices) -> Floats:
+        false = 1 - np.nan_to_num(self.ppv.value[upper], nan=1)
+        return np.maximum(self.missed.value[lower] / targets.missed, false / (1 - targets.ppv))
+
+
+def modelled_table(fit: Fit) -> Table:
+    """From the smoothed model: steadier than the sample alone, and so better for choosing."""
+    cells = fit.cells
+    reaching = running_sums(cells.step, cells.size * cells.standing, above=True)
+    accepted = running_sums(cells.step, cells.size * cells.acceptable, above=True)
+    false = fit.by_cutoff(cells.acceptable, true=False, above=True)
+    below = fit.by_cutoff(np.ones(len(cells.size), bool), true=True, above=False)
+    partners = fit.true.sum() + (cells.size - fit.labelled) @ fit.rate
+    return _table(GRID, reaching, accepted, false, below, partners)
+
+
+def sampled_table(
+    frame: Frame, shown: Flags, weighting: Weighting, answers: Answers, cutoffs: Indices, partners: float
+) -> Table:
+    """From the sample alone, like the published figures. `partners` is the true links among the shown."""
+    groups, count = len(weighting.sizes), len(cutoffs)
+    level = np.append(frame.level, -1)
+    step = np.searchsorted(cutoffs, level[frame.standing], "right")
+    own, sampled = weighting.group[answers.record], weighting.weight > 0
+
+    def by_group(steps: Indices, group: Indices, *, above: bool) -> Floats:
+        counts = np.bincount(steps * groups + group, minlength=(count + 1) * groups).reshape(-1, groups)
+        return running_sums(np.arange(count + 1), counts.astype(float), above=above, cutoffs=count)
+
+    def total(events: Flags, steps: Indices, waiting: Flags, reach: Indices, *, above: bool) -> Estimate:
+        hits, outside = (
+            by_group(steps[of], own[of], above=above) for of in (events & sampled, events & ~sampled)
+        )
+        unanswered = by_group(reach[waiting], weighting.group[waiting], above=above)
+        rest = among_waiting(weighting, hits, unanswered, outside.sum(axis=1))
+        return rest.plus(Estimate.of((hits + outside).sum(axis=1)))
+
+    wrong = (answers.partner != frame.standing[answers.record]) & frame.acceptable[answers.record]
+    false = total(wrong, step[answers.record], weighting.waiting & frame.acceptable, step, above=True)
+    weakest = np.full(frame.size, TOP_SCORE + 1)
+    np.minimum.at(weakest, frame.run.candidates.row_b[shown], frame.level[shown])
+    partner_step = np.searchsorted(cutoffs, level[np.maximum(answers.partner, NOBODY)], "right")
+    reach = np.searchsorted(cutoffs, weakest, "right")
+    below = total(answers.partner >= 0, partner_step, weighting.waiting, reach, above=False)
+    reaching, accepted = (
+        running_sums(step, records.astype(float), above=True, cutoffs=count)
+        for records in (frame.standing != NOBODY, frame.acceptable)
+    )
+    return _table(cutoffs, reaching, accepted, false, below, partners)
+
+
+def _table(
+    cutoffs: Indices, reaching: Floats, accepted: Floats, false: Estimate, below: Estimate, partners: float
+) -> Table:
+    false = false.map(lambda count: np.minimum(count, accepted))
+    below = below.map(lambda count: np.minimum(count, partners))
+    ppv, missed = share(false.taken_from(accepted), false), share(below, below.taken_from(partners))
+    return Table(cutoffs, reaching, accepted, ppv, missed)
+
+
+def suggest(table: Table, targets: Targets) -> Cutoffs:
+    """The narrowest zone that meets the targets, or the end of the scale on a side where none does."""
+    if found := table.narrowest(targets):
+        return found
+    as_lower, as_upper = table.meets(targets)
+    lower = int(table.cutoff[as_lower].max(initial=0))
+    return Cutoffs(lower, max(lower, int(table.cutoff[as_upper].min(initial=TOP_SCORE))))

@@ -1,0 +1,76 @@
+"""A session on a run's folder, for `pareia sample` and `pareia assess`."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from accuracy.stats.crossfit import cross_fitted
+from accuracy.stats.frame import Frame, Indices, build_frame
+from accuracy.stats.sampling import Design, pairs_to_label
+from accuracy.stats.session import Session, begin
+from accuracy.stats.storage import load_design, save_design
+from linkage.pipeline.decide import decide
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.labels import BLANK, MATCH, NON_MATCH, LabelledPairs, read_pairs
+from linkage.pipeline.outputs import applied_labels
+from linkage.pipeline.read import open_table
+from linkage.pipeline.results import Labels
+from linkage.pipeline.spec import SIDES
+from linkage.pipeline.store import StoredRun
+from linkage.pipeline.write import write_file
+
+
+def open_session(run: StoredRun, label_files: list[Path]) -> Session:
+    """The links as the folder has them. Labels in `label_files` judge those links and change none."""
+    applied = applied_labels(run) or Labels.none()
+    probability = cross_fitted(run, applied)
+    frame = build_frame(run, run.cutoffs, decide(run, run.cutoffs, applied, probability), probability)
+    labels = LabelledPairs(applied.row_a, applied.row_b, np.where(applied.match, MATCH, NON_MATCH))
+    for path in label_files:
+        labels = _updated(run, labels, path)
+    return begin(frame, load_design(run)).labelled(labels)
+
+
+def _updated(run: StoredRun, labels: LabelledPairs, path: Path) -> LabelledPairs:
+    """A later file's label replaces an earlier one on the same pair."""
+    newer = read_pairs(run, path)
+    newer = newer.take(np.flatnonzero(newer.label != BLANK))
+    index = run.candidates.find(newer.row_a, newer.row_b)
+    if len(index) and (index < 0).all():
+        raise InputError(
+            "No labelled pair of %(file)s is a candidate of this run. Check that id_a and id_b are not "
+            "swapped, and that the file belongs to this run.",
+            file=path.name,
+        )
+    kept = ~np.isin(run.candidates.find(labels.row_a, labels.row_b), index)
+    return LabelledPairs.join([labels.take(np.flatnonzero(kept)), newer])
+
+
+def label_sheet(run: StoredRun, pairs: Indices) -> pa.Table:
+    """The pairs with each field side by side and an empty label. It shows no score or stratum."""
+    rows = {"a": run.candidates.row_a[pairs], "b": run.candidates.row_b[pairs]}
+    records = {side: run.records(side, rows[side]) for side in SIDES}
+    fields = [name for name in records["b"].column_names if name not in ("row", "id")]
+    columns = {f"{name}_{side}": records[side][name] for name in ("id", *fields) for side in SIDES}
+    columns["label"] = pa.repeat("", len(pairs))
+    return pa.table(columns | {f"row_{side}": rows[side] for side in SIDES})
+
+
+def write_round(frame: Frame, design: Design, path: Path) -> int:
+    """Write the last round's pairs, then record the round. Returns how many pairs there are."""
+    if _holds_labels(path):
+        raise InputError("%(file)s already holds labels. Choose another name for this round.", file=path.name)
+    sheet = label_sheet(frame.run, pairs_to_label(frame, design, design.rounds[-1]))
+    write_file(path, sheet.schema, sheet.to_batches())
+    save_design(frame.run, design)
+    return len(sheet)
+
+
+def _holds_labels(path: Path) -> bool:
+    if not path.is_file() or not path.stat().st_size:
+        return False
+    table = open_table(path)
+    return "label" in table.columns and any(
+        any(batch["label"].to_pylist()) for batch in table.batches(["label"])
+    )

@@ -1,0 +1,59 @@
+"""The subgroups that a run's own fields give: sex, decade of birth, region, categories, missing fields."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from accuracy.stats.bias import Grouping, by_value
+from linkage.pipeline.clean import clean_text
+from linkage.pipeline.spec import Field, Kind
+from linkage.pipeline.store import StoredRun
+from linkage.pipeline.survey import Surveyor
+
+
+def cleaned_fields(run: StoredRun) -> dict[Field, pa.ChunkedArray]:
+    """B's fields as the engine saw them. An encoded run has none."""
+    if run.encoded:
+        return {}
+    batches = run.all_records("b").drop_columns("row").to_batches()
+    surveyor = Surveyor(run.spec, "b", "B")
+    for batch in batches:
+        surveyor.add(batch)
+    survey = surveyor.finish()
+    return {
+        field: pa.chunked_array(
+            [clean_text(field, batch[field.name], survey) for batch in batches], pa.string()
+        )
+        for field in run.spec.fields
+    }
+
+
+def standard_groupings(fields: dict[Field, pa.ChunkedArray]) -> Iterator[tuple[str, str, Grouping]]:
+    """Each with how it groups (`value`, `decade`, `state` or `gaps`), and its field's name."""
+    birth = next((field for field in fields if field.kind in (Kind.DATE, Kind.YEAR)), None)
+    for field, values in fields.items():
+        if field is birth:
+            yield (
+                "decade",
+                field.name,
+                by_value(pc.replace_substring_regex(values, r"^(\d{3})\d.*", r"\10–\19")),
+            )
+        elif field.kind is Kind.MUNICIPALITY and _ibge_codes(values):
+            yield (
+                "state",
+                field.name,
+                by_value(pc.replace_substring_regex(values, r"^(?:(\d\d)\d{4}|.*)$", r"\1")),
+            )
+        elif field.kind in (Kind.SEX, Kind.CATEGORY, Kind.MUNICIPALITY):
+            yield "value", field.name, by_value(values)
+    if fields:
+        gaps = np.sum([pc.equal(values, "").to_numpy() for values in fields.values()], axis=0)
+        yield "gaps", "", by_value(pa.chunked_array([gaps]).cast(pa.string()))
+
+
+def _ibge_codes(values: pa.ChunkedArray) -> bool:
+    """Their first two digits are the state."""
+    coded = pc.match_substring_regex(values, r"^[1-5]\d{5}$").to_numpy().sum()
+    return bool(coded > 0.9 * pc.not_equal(values, "").to_numpy().sum())

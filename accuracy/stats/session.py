@@ -1,0 +1,88 @@
+"""A calibration session: draw, read the answers, estimate, suggest.
+
+The command line, the web app and the simulation all go through this class.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from accuracy.stats import smoothing
+from accuracy.stats.answers import Answers, from_labels, from_truth
+from accuracy.stats.cutoffs import Table, Targets, modelled_table, sampled_table, suggest
+from accuracy.stats.estimates import Weighting, figures, weigh
+from accuracy.stats.frame import NOBODY, Flags, Frame, Indices
+from accuracy.stats.intervals import Estimate
+from accuracy.stats.sampling import Design, draw_round, stratify
+from accuracy.stats.unseen import unseen_partners
+from linkage.pipeline.labels import LabelledPairs
+from linkage.pipeline.spec import Cutoffs
+
+
+@dataclass(frozen=True)
+class Session:
+    frame: Frame
+    design: Design
+    answers: Answers
+    cells: smoothing.Cells
+    exact: bool = False  # the answers come from a truth file
+
+    def labelled(self, labels: LabelledPairs, split: Flags | None = None) -> "Session":
+        return replace(self, answers=from_labels(self.frame, self.design, labels, split), exact=False)
+
+    def with_truth(self, truth: LabelledPairs) -> "Session":
+        return replace(self, answers=from_truth(self.frame, truth), exact=True)
+
+    @cached_property
+    def weighting(self) -> Weighting:
+        return weigh(self.frame, self.design, self.answers)
+
+    @cached_property
+    def fit(self) -> smoothing.Fit:
+        return smoothing.fit(self.frame, self.cells, self.answers)
+
+    def draw(self, size: int, seed: int) -> Design:
+        design = self.design if self.design.rounds else stratify(self.frame, size)
+        # A rejection from the queue says nothing of the rivals, which a drawn record is asked about too.
+        pairs = self.frame.candidates_of(self.answers.record)
+        whole = (self.answers.partner != NOBODY) | (
+            ((pairs != NOBODY) & design.shown[pairs]).sum(axis=1) == 1
+        )
+        known = np.concatenate([self.answers.record[whole], self.answers.unsure])
+        return draw_round(self.frame, design, size, seed, self.fit.chance(), known)
+
+    def figures(self, within: Flags | None = None) -> dict[str, Estimate]:
+        """Overall, or for the B rows `within`. A subgroup's sensitivity leaves out unseen partners."""
+        whole = within is None and not self.exact
+        return figures(self.frame, self.weighting, self.answers, self._unseen if whole else None, within)
+
+    def _unseen(self, missed_shown: Estimate) -> Estimate:
+        return unseen_partners(self.frame, self.design.shown, missed_shown)
+
+    def table(self, cutoffs: Indices) -> Table:
+        counts = self.figures()
+        partners = float(counts["true_links"].value + counts["missed_shown"].value)
+        return sampled_table(self.frame, self.design.shown, self.weighting, self.answers, cutoffs, partners)
+
+    @cached_property
+    def choosing_table(self) -> Table | None:
+        """What suggestions are read from. None if the labels are of one class, or a stratum has none."""
+        true = self.answers.partner == self.frame.standing[self.answers.record]
+        true &= self.answers.partner >= 0
+        begun = self.design.drawn[self.answers.record].any()
+        if true.all() or not true.any() or (begun and not self.weighting.complete):
+            return None
+        return self.table(smoothing.GRID) if self.exact else modelled_table(self.fit)
+
+    def suggest(self, targets: Targets) -> Cutoffs:
+        """The cutoffs stay as they are when the labels cannot say better."""
+        return self.frame.cutoffs if self.choosing_table is None else suggest(self.choosing_table, targets)
+
+
+def begin(frame: Frame, design: Design | None = None) -> Session:
+    """A session with no answer yet."""
+    design = design or stratify(frame, 0)
+    nothing = np.empty(0, np.intp)
+    answers = Answers(nothing, nothing, np.empty(0, bool), nothing)
+    return Session(frame, design, answers, smoothing.pool(frame, design.shown))
