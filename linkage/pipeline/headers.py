@@ -74,7 +74,8 @@ _SUBJECTS: list[tuple[str, Kind, str]] = [
     ("middle_name", Kind.MIDDLE_NAME,
      rf"(?:middle|midl|mid|second|segundo|m) ?(?:{_NAME}|initials?|init|i)"
      rf"|middle|m[in]|{_NAME} ?(?:meio|mid|middle)|(?:f|first|given|fore) ?name c? ?2"),
-    ("maiden_name", Kind.TEXT, rf"(?:maiden|birth|previous|former) ?(?:sur|last )?{_NAME}|{_NAME} solteira|maiden"),
+    ("maiden_name", Kind.TEXT,
+     rf"(?:maiden|birth|previous|former) ?(?:sur|last )?{_NAME}|{_NAME} solteira|maiden"),
     ("nickname", Kind.TEXT, rf"nick ?name|alias|preferred name|{_NAME} social"),
     ("given_name", Kind.GIVEN_NAME,
      rf"(?:first|given|fore|christian|primeiro|primer|pre|pri|f|g|p) ?{_NAME}"

@@ -77,6 +77,10 @@ def test_a_street_and_its_number_are_joined_against_an_address():
     ]
 
 
+def test_of_two_name_columns_the_fuller_is_taken():
+    assert mapped("name:given full_name:name", "nome:name") == ["full_name:full_name=nome"]
+
+
 def test_a_name_is_not_counted_twice():
     columns = "full_name:name first_name:given surname:family"
     assert mapped(columns, columns) == ["given_name:first_name=first_name", "surname:surname=surname"]
