@@ -38,13 +38,21 @@ def clusters_table(run: StoredRun, decisions: Decisions, labels: Labels | None =
     return pa.table({"id": records["id"], "row": records["row"], "cluster": number, "size": size[number]})
 
 
-def write_results(run: StoredRun, decisions: Decisions, folder: Path, labels: Labels | None = None) -> None:
+def write_results(run: StoredRun, decisions: Decisions, folder: Path, labels: Labels | None = None) -> int:
+    """Returns the number of links."""
     tables = {"links": links_table(run, decisions, labels), "dubious": dubious_table(run, decisions)}
     if run.spec.dedupe:
         tables["clusters"] = clusters_table(run, decisions, labels)
     for name, table in tables.items():
         with replacing(folder / f"{name}.csv") as temporary:
             pyarrow.csv.write_csv(table, temporary, pyarrow.csv.WriteOptions(quoting_header="none"))
+    return len(tables["links"])
+
+
+def applied_labels(run: StoredRun) -> Labels | None:
+    """The labels that the run was started with, which its CSV files reflect."""
+    labels = Labels(*(run.array(f"labels-{name}") for name in ("row_a", "row_b", "match")))
+    return labels if len(labels) else None
 
 
 def _decided(run: StoredRun, pairs: Decisions) -> pa.Table:

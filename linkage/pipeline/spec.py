@@ -174,7 +174,9 @@ def from_dict(settings: Mapping[str, Any]) -> Spec:
     if rest.pop("version", SPEC_VERSION) != SPEC_VERSION:
         raise InputError("This spec was written by a newer Pareia. Upgrade to read it.")
     tables = rest.pop("fields", [])
-    if not isinstance(tables, list) or not all(isinstance(t, dict) and {"name", "kind"} <= set(t) for t in tables):
+    if not isinstance(tables, list) or not all(
+        isinstance(t, dict) and {"name", "kind"} <= set(t) for t in tables
+    ):
         raise InputError("Each [[fields]] entry of the spec needs a name and a kind.")
     fields = [Field(**_checked({"a": t["name"], "b": t["name"], **t}, _FIELD_TYPES)) for t in tables]
     return Spec(tuple(fields), **_checked(rest, _SPEC_TYPES))

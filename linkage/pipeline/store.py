@@ -1,10 +1,10 @@
 """A finished run's folder.
 
-    summary.json     counts, cutoffs, stage times, versions, input digests; written last
-    spec.toml        reproduces the run
-    store/a.arrow    the A records that are candidates, as typed: row, id, one column a field
-    store/b.arrow    every B record, likewise
-    store/*.npy      one file for each array of `Candidates`, and the match model's inputs
+summary.json     counts, cutoffs, stage times, versions, input digests; written last
+spec.toml        reproduces the run
+store/a.arrow    the A records that are candidates, as typed: row, id, one column a field
+store/b.arrow    every B record, likewise
+store/*.npy      one file for each array of `Candidates`, and the match model's inputs
 """
 
 import json
@@ -123,7 +123,9 @@ class StoredRun:
 
     @cached_property
     def _records(self) -> dict[str, pa.Table]:
-        return {side: read_batches(self.folder / STORE / f"{side}.arrow") for side in "ab"[self.spec.dedupe :]}
+        return {
+            side: read_batches(self.folder / STORE / f"{side}.arrow") for side in "ab"[self.spec.dedupe :]
+        }
 
 
 def open_run(folder: Path) -> StoredRun:

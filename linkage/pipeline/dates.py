@@ -1,0 +1,164 @@
+"""Reads dates in the layouts that people save them in. A date is the integer YYYYMMDD; 0 is missing."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from compute.jit import kernel
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.results import Array
+from linkage.pipeline.spec import DATE_LAYOUTS
+from linkage.pipeline.text import Text, bytes_of
+
+YMD, DMY, MDY = range(3)
+_MONTHS = "JAN FEB/FEV MAR APR/ABR MAY/MAI JUN JUL AUG/AGO SEP/SET OCT/OUT NOV DEC/DEZ"
+_MONTH_CODES, _MONTH_NUMBERS = np.array([
+    (int.from_bytes(name.encode()), number)
+    for number, names in enumerate(_MONTHS.split(), 1) for name in names.split("/")
+]).T.copy()  # fmt: skip
+_DAYS = np.array([0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
+# What spreadsheets and databases store for "no date".
+_ZERO_DAYS = (18991230, 18991231, 19000101)
+
+
+def read_dates(values: pa.Array, layout: str) -> Array:
+    return _read(bytes_of(values), DATE_LAYOUTS.index(layout))  # type: ignore[no-any-return]
+
+
+def read_numbers(values: pa.Array) -> Array:
+    """A year, month or day that has its own column. A slip such as month 21 is kept: it is still near."""
+    return _read_numbers(bytes_of(values))  # type: ignore[no-any-return]
+
+
+def show_dates(dates: Array) -> pa.Array:
+    digits = pa.array(dates).cast(pa.string())
+    return pc.if_else(dates > 0, pc.replace_substring_regex(digits, "(....)(..)(..)", r"\1-\2-\3"), "")
+
+
+def layout_votes(values: pa.Array) -> Array:
+    """int64[8]: how many values are dates under exactly each set of layouts (bit 0 ymd, 1 dmy, 2 mdy).
+
+    Values that read the same under every layout, such as ISO dates, do not vote. Entry 0 counts those
+    such as 03/03/1990, which rule out ymd but cannot tell dmy from mdy.
+    """
+    return _votes(bytes_of(values))  # type: ignore[no-any-return]
+
+
+def settle_layout(votes: Array, file: str, column: str) -> str:
+    if not votes[1:].any():
+        return "dmy"
+    fits = np.array([[subset >> layout & 1 for subset in range(8)] for layout in range(3)], bool)
+    best, second = np.argsort(-(fits @ votes), kind="stable")[:2]
+    only_best, only_second = (votes[fits[x] & ~fits[y]].sum() for x, y in ((best, second), (second, best)))
+    # A few values against the winner are slips of the keyboard; many mean two layouts in one column.
+    if votes[fits[second]].sum() and only_best <= 5 * only_second:
+        raise InputError(
+            "The dates of column %(column)s in %(file)s could be %(one)s or %(other)s. Say which: in the "
+            "mapping, in the spec, or with --dates.",
+            column=column,
+            file=file,
+            one=DATE_LAYOUTS[best],
+            other=DATE_LAYOUTS[second],
+        )
+    return DATE_LAYOUTS[int(best)]
+
+
+@kernel(inline="always")
+def _valid(year: int, month: int, day: int) -> int:
+    if not (1850 <= year <= 2099 and 1 <= month <= 12 and 1 <= day <= _DAYS[month]):
+        return 0
+    date = year * 10000 + month * 100 + day
+    return 0 if (month == 2 and day == 29 and year % 4) or date in _ZERO_DAYS else date
+
+
+@kernel(inline="always")
+def _century(year: int, digits: int) -> int:
+    """Only a year's last two digits are compared, so the guess is for show."""
+    return year if digits > 2 else year + (1900 if year > 30 else 2000)
+
+
+@kernel
+def _from_serial(days: int) -> int:
+    """Excel's day number, by Hinnant's civil_from_days."""
+    days += 693899
+    era, day_of_era = divmod(days, 146097)
+    year = (day_of_era - day_of_era // 1460 + day_of_era // 36524 - day_of_era // 146096) // 365
+    day_of_year = day_of_era - (365 * year + year // 4 - year // 100)
+    month = (5 * day_of_year + 2) // 153
+    day = day_of_year - (153 * month + 2) // 5 + 1
+    return _valid(year + era * 400 + (month >= 10), (month + 2) % 12 + 1, day)  # type: ignore[no-any-return]
+
+
+@kernel(inline="always")
+def _group(data: Array, at: int, stop: int) -> tuple[int, int, int]:
+    """The next number or month name: its value, its digits (-1 for a name, 0 for none), and its end."""
+    while at < stop:
+        value = size = 0
+        while at < stop and 48 <= data[at] <= 57:
+            value, size, at = value * 10 + data[at] - 48, size + 1, at + 1
+        if size:
+            return value, size, at
+        while at < stop and 65 <= data[at] & 0xDF <= 90:
+            value, size, at = value << 8 | data[at] & 0xDF if size < 3 else value, size + 1, at + 1
+        for index in range(len(_MONTH_CODES) if size else 0):
+            if value == _MONTH_CODES[index]:
+                return _MONTH_NUMBERS[index], -1, at
+        at += size == 0
+    return 0, 0, at
+
+
+@kernel
+def _readings(data: Array, at: int, stop: int) -> tuple[int, int, int]:
+    """A value read as ymd, dmy and mdy."""
+    one, digits, at = _group(data, at, stop)
+    two, digits_two, at = _group(data, at, stop)
+    three, digits_three, at = _group(data, at, stop)
+    if digits_three and digits <= 4:
+        year = _century(three, digits_three)
+        if digits == 4 or digits == -1:
+            date = _valid(one, two, three) if digits == 4 else _valid(year, one, two)
+            return date, date, date
+        day_first = _valid(year, two, one)
+        if digits_two == -1:
+            return day_first, day_first, day_first
+        year_first = _valid(_century(one, 2), two, three) if digits_three <= 2 else 0
+        return year_first, day_first, _valid(year, one, two)
+    if digits == 5 or (digits == 4 and not 1850 <= one <= 2099):
+        date = _from_serial(one) if one not in (9999, 99999) else 0
+        return date, date, date
+    if digits in (12, 14):  # with the time of day
+        one, digits = one // 10 ** (digits - 8), 8
+    if not 6 <= digits <= 8:
+        return 0, 0, 0
+    unit = 100 if digits == 6 else 10000  # Seven digits are eight whose leading zero was lost.
+    year, middle, first = _century(one % unit, digits - 4), one // unit % 100, one // unit // 100
+    year_first = _valid(_century(one // 10000, digits - 4), one // 100 % 100, one % 100)
+    return year_first, _valid(year, middle, first), _valid(year, first, middle)
+
+
+@kernel
+def _read(text: Text, layout: int) -> Array:
+    dates = np.empty(len(text.offsets) - 1, np.int32)
+    for row in range(len(dates)):
+        dates[row] = _readings(text.data, np.int64(text.offsets[row]), text.offsets[row + 1])[layout]
+    return dates
+
+
+@kernel
+def _votes(text: Text) -> Array:
+    votes = np.zeros(8, np.int64)
+    for row in range(len(text.offsets) - 1):
+        ymd, dmy, mdy = _readings(text.data, np.int64(text.offsets[row]), text.offsets[row + 1])
+        if ymd == dmy == mdy:
+            continue
+        votes[0 if dmy == mdy != 0 and not ymd else (ymd > 0) + 2 * (dmy > 0) + 4 * (mdy > 0)] += 1
+    return votes
+
+
+@kernel
+def _read_numbers(text: Text) -> Array:
+    numbers = np.empty(len(text.offsets) - 1, np.int32)
+    for row in range(len(numbers)):
+        value, digits, _ = _group(text.data, np.int64(text.offsets[row]), text.offsets[row + 1])
+        numbers[row] = value if digits <= 4 and value != 9999 else 0
+    return numbers

@@ -1,0 +1,214 @@
+"""Files that hold filters in place of names (docs/encoded.md): ours, and clkhash's.
+
+Ours is Parquet: `id` if the spec names one, then the arrays of `Encoded`, each as a fixed-size binary
+column of little-endian words. Its metadata holds the format version, the spec and a check on the key.
+"""
+
+import base64
+import binascii
+import hashlib
+import json
+import secrets
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from linkage.pipeline.bloom import PART_WORDS
+from linkage.pipeline.conceal import conceal
+from linkage.pipeline.encode import Encoded, encode, fold_parts
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.read import Table, open_table
+from linkage.pipeline.results import Array
+from linkage.pipeline.spec import Field, Method, Side, Spec, from_dict, to_dict
+from linkage.pipeline.store import replacing
+from linkage.pipeline.survey import records_of, survey
+from linkage.pipeline.threads import ordered_map
+
+FORMAT_VERSION = 1
+SHORTEST_KEY = 16
+LARGEST_CLK_FILE, WIDEST_CLK = 2 << 30, 1 << 16
+# clkhash's filters are half full, so strangers score higher than under the paper's.
+_CLK_SPEC = Spec(method=Method.FULL, lower=8000, upper=9000)
+_BATCH = 1 << 16
+
+
+@dataclass
+class EncodedFile:
+    name: str
+    path: Path
+    spec: Spec  # only what both files must share: field names and kinds, method, whether there is a key
+    check: str  # equal for files made with the same secret key
+    rows: int
+    read: Callable[[], Iterator[pa.RecordBatch]]
+    fraction_read: float = 0.0
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        done = 0
+        for batch in self.read():
+            done += len(batch)
+            self.fraction_read = done / max(self.rows, 1)
+            yield batch
+
+
+Source = Table | EncodedFile
+
+
+def open_source(source: Any, name: str | None = None) -> Source:
+    """An encoded file if that is what `source` is, else whatever `open_table` makes of it."""
+    if isinstance(source, EncodedFile):
+        return source
+    if isinstance(source, str | Path) and (path := Path(source)).is_file():
+        with path.open("rb") as file:
+            start = file.read(4096)
+        if start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{") and b'"clks"' in start:
+            return _open_clks(path, name or path.name)
+        if start.startswith(b"PAR1") and (ours := _open_parquet(path, name or path.name)):
+            return ours
+    return open_table(source, name)
+
+
+def shared_spec(a: Source, b: Source | None, wanted: Spec) -> Spec:
+    """The spec that encoded files dictate, with the options of `wanted`; `wanted` itself for plain files."""
+    b = b or a
+    if not isinstance(a, EncodedFile) and not isinstance(b, EncodedFile):
+        return wanted
+    if not isinstance(a, EncodedFile) or not isinstance(b, EncodedFile):
+        raise InputError("One file is encoded and the other is not. Encode both, with one spec and one key.")
+    if a.spec != b.spec or (not a.spec.fields and a.check != b.check):
+        raise InputError("%(a)s and %(b)s were encoded with different specs.", a=a.name, b=b.name)
+    if a.check != b.check:
+        raise InputError("%(a)s and %(b)s were encoded with different keys.", a=a.name, b=b.name)
+    weights = {field.name: field.weight for field in wanted.fields}
+    lower, upper = wanted.lower, wanted.upper
+    if a.spec.lower is not None and a.spec.upper is not None:
+        lower = min(a.spec.lower, upper or a.spec.lower) if lower is None else lower
+        upper = max(a.spec.upper, lower) if upper is None else upper
+    return replace(
+        wanted, fields=tuple(replace(f, weight=weights.get(f.name)) for f in a.spec.fields), method=a.spec.method,
+        id_a=None, id_b=None, key_a=a.spec.key_a, key_b=a.spec.key_b, lower=lower, upper=upper,
+    )  # fmt: skip
+
+
+def make_key() -> str:
+    return secrets.token_hex(32)
+
+
+def read_key(path: Path) -> bytes:
+    """A final newline, or an editor's byte order mark, is no part of the key."""
+    key = path.read_bytes().removeprefix(b"\xef\xbb\xbf").strip()
+    if len(key) < SHORTEST_KEY:
+        raise InputError(
+            "The key must be at least %(least)s characters long. Make one with `pareia key`.",
+            least=SHORTEST_KEY,
+        )
+    return key
+
+
+def side_of(table: Table, spec: Spec) -> Side:
+    """Which of a spec's two mappings fits this file."""
+    fits: list[Side] = [side for side in ("a", "b") if set(spec.columns(side)) <= set(table.columns)]  # type: ignore[misc]
+    return fits[0] if fits else "a"
+
+
+def encode_file(table: Table, spec: Spec, side: Side, key: bytes, out: Path) -> int:
+    """Returns the number of records written."""
+    import pyarrow.parquet as pq
+
+    if not spec.fields:
+        raise InputError("The spec names no field to encode.")
+    surveyed = survey(table, spec, side)
+    if not surveyed.rows:
+        raise InputError("%(file)s has no records.", file=table.name)
+    common = Spec(
+        tuple(Field(f.name, f.kind, (f.name,), (f.name,)) for f in spec.fields),
+        method=spec.method, key_a=spec.key_a and "key", key_b=spec.key_a and "key",
+    )  # fmt: skip
+    # Slow on purpose, so that the check is no short cut to guessing a weak key.
+    check = hashlib.pbkdf2_hmac("sha256", key, b"pareia key check", 50_000).hex()
+    header = {"pareia": json.dumps({"format": FORMAT_VERSION, "spec": to_dict(common), "check": check})}
+
+    def packed(records: pa.RecordBatch) -> pa.RecordBatch:
+        hidden = conceal(encode(records, spec, surveyed, key), spec, key)
+        arrays = {"parts": hidden.parts, "words": hidden.words, "atoms": hidden.atoms.T}
+        arrays |= {} if spec.method is Method.WEIGHTED else {"whole": hidden.whole}
+        arrays |= {"key": hidden.key} if spec.key_a else {}
+        columns = {name: _column(array) for name, array in arrays.items() if array.size}
+        return pa.record_batch(
+            ({"id": records["id"]} if spec.id_column(side) else {}) | columns, metadata=header
+        )
+
+    batches = ordered_map(packed, records_of(table, spec, side))
+    first = next(batches)
+    options = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
+    with replacing(out) as temporary, pq.ParquetWriter(temporary, first.schema, **options) as writer:
+        writer.write_batch(first)
+        for batch in batches:
+            writer.write_batch(batch)
+    return surveyed.rows
+
+
+def unpack(records: pa.RecordBatch, spec: Spec) -> Encoded:
+    def array(name: str, dtype: type) -> Array:
+        if name not in records.column_names:
+            return np.zeros((len(records), 0), dtype)
+        column, width = records[name], records[name].type.byte_width
+        held = np.frombuffer(column.buffers()[1], np.uint8, len(column) * width, column.offset * width)
+        return held.view(dtype).reshape(len(column), -1)
+
+    parts = array("parts", np.uint64)
+    parts = parts.reshape(len(records), parts.shape[1] // PART_WORDS, PART_WORDS)
+    whole = fold_parts(parts) if spec.method is Method.WEIGHTED else array("whole", np.uint64)
+    atoms, key = np.ascontiguousarray(array("atoms", np.int32).T), array("key", np.int64).sum(axis=1)
+    ids = records["id"] if "id" in records.column_names else None
+    return Encoded.of(parts, array("words", np.int64), atoms, whole, key, ids)
+
+
+def _column(array: Array) -> pa.Array:
+    buffer = pa.py_buffer(np.ascontiguousarray(array))
+    return pa.FixedSizeBinaryArray.from_buffers(
+        pa.binary(array.nbytes // len(array)), len(array), [None, buffer]
+    )
+
+
+def _open_parquet(path: Path, name: str) -> EncodedFile | None:
+    import pyarrow.parquet as pq
+
+    try:
+        metadata = pq.read_metadata(path)
+    except (pa.ArrowException, OSError):
+        return None  # The table reader says what is wrong with it.
+    if b"pareia" not in (metadata.metadata or {}):
+        return None
+    header = json.loads(metadata.metadata[b"pareia"])
+    if header["format"] != FORMAT_VERSION:
+        raise InputError("%(file)s was encoded by a newer Pareia. Upgrade to read it.", file=name)
+
+    def read() -> Iterator[pa.RecordBatch]:
+        try:
+            yield from pq.ParquetFile(path, page_checksum_verification=True).iter_batches(_BATCH)
+        except (pa.ArrowException, OSError):
+            raise InputError("%(file)s is damaged. Ask for it again.", file=name) from None
+
+    return EncodedFile(name, path, from_dict(header["spec"]), header["check"], metadata.num_rows, read)
+
+
+def _open_clks(path: Path, name: str) -> EncodedFile:
+    if path.stat().st_size > LARGEST_CLK_FILE:
+        raise InputError("%(file)s is a CLK file of over 2 GB. Split it.", file=name)
+    try:
+        filters = list(map(base64.b64decode, json.loads(path.read_bytes(), strict=False)["clks"]))
+    except (ValueError, KeyError, TypeError, binascii.Error):
+        raise InputError(
+            '%(file)s is not a whole {"clks": [...]} file of base64 filters.', file=name
+        ) from None
+    sizes = set(map(len, filters))
+    if len(sizes) != 1 or not 0 < min(sizes) <= WIDEST_CLK // 8:
+        raise InputError("%(file)s must hold filters of one length, at most 65,536 bits.", file=name)
+    size = sizes.pop()
+    whole = np.pad(np.frombuffer(b"".join(filters), np.uint8).reshape(-1, size), ((0, 0), (0, -size % 8)))
+    batch = pa.record_batch({"whole": _column(whole)})
+    return EncodedFile(name, path, _CLK_SPEC, f"{size} bytes", len(whole), lambda: iter([batch]))

@@ -1,0 +1,83 @@
+"""The match model: a probability for each candidate, and what each trait added to it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkage.pipeline import evidence as e
+from linkage.pipeline.mixture import Mixture, fit
+from linkage.pipeline.priors import has_given_name, prior_classes
+from linkage.pipeline.results import Array, Columns
+from linkage.pipeline.spec import Spec
+from linkage.pipeline.traits import Role, Trait, traits_of
+
+_SUREST = 1e-9
+_MATCHING_ROUNDS = 8
+
+
+@dataclass(frozen=True)
+class Judged(Columns):
+    probability: Array
+    household: Array  # the chance that the two are different people of one household
+    effects: Array  # float16[pairs, traits]: log-odds
+
+
+def judge(
+    spec: Spec, pairs: Columns, record: Array, levels: Array, ratios: Array, counts: tuple[int, int]
+) -> Judged:
+    """`record` numbers each pair's B record from 0, rising; `counts` are the two files' sizes."""
+    traits, (count_a, count_b) = traits_of(spec), counts
+    population = max(count_a / 2 if spec.dedupe else count_a, 1)
+    mixture = fit(prior_classes(traits), levels, ratios, record, count_b, population, has_given_name(traits))
+    odds = mixture.odds(levels, ratios, population)
+    same, kin = odds[:, :-1] @ np.ones(odds.shape[1] - 1), odds[:, -1]
+    if spec.dedupe:  # Several candidates may all be right, so they do not compete.
+        total = same * (1 + _SUREST) + kin + mixture.shares[-1]
+        probability = same / total
+    else:
+        any_partner = np.bincount(record, same)
+        nobody = np.maximum(np.bincount(record, kin) + mixture.shares[-1], _SUREST * any_partner)
+        total = (any_partner + nobody)[record]
+        probability = same / total
+        if spec.one_to_one:
+            free = max(1 - mixture.shares[:-2].sum() * count_b / population, 0.05)
+            probability = _one_to_one(same / nobody[record] / free, pairs.row_a, record)
+    return Judged(
+        pairs.row_a, pairs.row_b, probability, kin / total, _effects(traits, mixture, levels, ratios)
+    )
+
+
+def looks_related(traits: tuple[Trait, ...], levels: Array, concealed: bool) -> Array:
+    """Signs of a twin, sibling or parent: another given name, second name or kinship suffix."""
+    if traits[0].role is not Role.NAME:
+        return np.zeros(len(levels), bool)
+    given, last, middle, kinship = levels[:, :4].T
+    # Filters cannot tell FRANCISCA from a slip in FRANCISCO.
+    other_given = np.isin(given, [e.ENDING, e.FAR, e.MOVED, e.DIFFERENT, *[e.NEAR] * concealed])
+    # In a name of two words, the last may be a second given name.
+    other_second = np.isin(middle, [e.FAR, e.DIFFERENT]) | np.isin(last, [e.ENDING, e.FAR]) & (
+        middle == e.MISSING
+    )
+    return other_given | other_second | (kinship == e.DIFFERENT)  # type: ignore[no-any-return]
+
+
+def _one_to_one(odds: Array, row_a: Array, record: Array) -> Array:
+    """Marginals when an A record takes one partner too, by belief propagation (Williams and Lau, 2014)."""
+    slot, free = np.unique(row_a, return_inverse=True)[1], np.ones(len(odds))
+    for _ in range(_MATCHING_ROUNDS):
+        claim = odds / (1 + np.maximum(np.bincount(record, odds * free)[record] - odds * free, 0))
+        free = 1 / (1 + np.maximum(np.bincount(slot, claim)[slot] - claim, 0))
+    return odds * free / (1 + np.bincount(record, odds * free)[record])  # type: ignore[no-any-return]
+
+
+def _effects(traits: tuple[Trait, ...], mixture: Mixture, levels: Array, ratios: Array) -> Array:
+    people = mixture.shares[:-2]
+    rates = np.tensordot(people / people.sum(), mixture.classes.rates[:-1], 1).astype(np.float32)
+    rates[:, e.MISSING] = 1
+    firsts, effects = e.first_comparisons(traits), np.empty((len(levels), len(traits)), np.float16)
+    for number in range(len(traits)):
+        product = np.ones(len(levels), np.float32)
+        for place in range(firsts[number], firsts[number + 1]):
+            product *= rates[place].take(levels[:, place]) * ratios[:, place]
+        effects[:, number] = np.log(product)
+    return effects

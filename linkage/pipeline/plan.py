@@ -1,0 +1,165 @@
+"""Settles, from a sample of each file, everything that the comparison of a shard depends on."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from compute import Weights
+from linkage.pipeline.encode import Encoded
+from linkage.pipeline.errors import Message
+from linkage.pipeline.frequencies import Frequencies, measure
+from linkage.pipeline.keys import ALL_PAIRS, Key, KeyCost, Samples, choose_keys, parse_keys, show_key
+from linkage.pipeline.results import Array
+from linkage.pipeline.spec import TOP_SCORE, Cutoffs, Method, Side, Spec, from_dict, to_dict
+from linkage.pipeline.spool import Spool
+from linkage.pipeline.store import write_json
+from linkage.pipeline.threads import ordered_map
+from linkage.pipeline.traits import Trait, traits_of
+from linkage.pipeline.weights import as_weights, information
+
+PAPER_CUTOFFS = Cutoffs(8800, 9400)
+WEIGHTED_FLOOR, FLOOR_MARGIN = 5000, 800
+FOLDED_CUTOFF = 7000
+LARGE_BLOCK = 10_000_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    spec: Spec
+    streamed: Side  # the larger file; the other is held in memory
+    keys: list[Key]
+    weights: list[int]
+    least: int
+    floor: int  # a pair that scores less is no candidate
+    search_all: bool  # the all-pairs search runs beside the keys
+
+    @property
+    def scoring(self) -> Weights:
+        if self.spec.method is not Method.WEIGHTED:
+            return Weights(np.ones(1, np.int32))
+        swap = as_weights(traits_of(self.spec), np.ones(len(self.weights)), np.zeros(len(self.weights))).swap
+        return Weights(np.array(self.weights, np.int32), self.least, swap)
+
+    @property
+    def search_cutoff(self) -> int:
+        """For the all-pairs search, which sees each record's whole filter."""
+        return FOLDED_CUTOFF if self.spec.method is Method.WEIGHTED else self.floor
+
+    def scored(self, records: Encoded) -> Array:
+        return records.parts if self.spec.method is Method.WEIGHTED else records.whole[:, None]
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / "plan.json", asdict(self) | {"spec": to_dict(self.spec)})
+
+
+def load_plan(folder: Path) -> Plan:
+    saved = json.loads((folder / "plan.json").read_text(encoding="utf-8"))
+    return Plan(**saved | {"spec": from_dict(saved["spec"]), "keys": list(map(tuple, saved["keys"]))})
+
+
+@dataclass(frozen=True)
+class Study:
+    """The samples, each of distinct records in a fixed order, and what they show."""
+
+    traits: tuple[Trait, ...]  # none when the files hold whole filters only
+    a: Encoded
+    b: Encoded
+    frequencies: Frequencies
+    present: Array  # for each part, the share of pairs that have it on both sides
+    as_drawn: Samples  # with repeated records left in, for true costs
+
+
+@dataclass(frozen=True)
+class Preview:
+    spec: Spec  # with the blocking keys filled in
+    keys: list[KeyCost]
+    comparisons: int
+    warnings: list[Message]
+
+
+def study(a: Spool, b: Spool) -> Study:
+    def sampled(spool: Spool) -> tuple[Encoded, Array]:
+        drawn = spool.encode(spool.records("sample"))
+        return _distinct(drawn), drawn.atoms
+
+    samples = list(ordered_map(sampled, [a] if a is b else [a, b]))
+    (from_a, atoms_a), (from_b, atoms_b) = samples[0], samples[-1]
+    traits = traits_of(a.spec) if from_a.words.size else ()
+    content, first = np.unique(np.concatenate([from_a.content, from_b.content]), return_index=True)
+    both = np.concatenate([from_a.words, from_b.words])[first]
+    # B may hold one person many times, so A tells more about chance, unless it is very small.
+    spread = from_a if 10 * len(from_a) >= min(len(from_b), 10_000) else from_b
+    present = [(sample.parts[:20_000] != 0).any(axis=2).mean(axis=0) for sample in (from_a, from_b)]
+    frequencies = measure(traits, spread.words, both, content)
+    return Study(
+        traits,
+        from_a,
+        from_b,
+        frequencies,
+        present[0] * present[1],
+        Samples(atoms_a, atoms_b, a.rows, b.rows),
+    )
+
+
+def _distinct(records: Encoded) -> Encoded:
+    return records.take(np.unique(records.content, return_index=True)[1])
+
+
+def make_plan(spec: Spec, studied: Study) -> Plan:
+    traits, drawn = studied.traits, studied.as_drawn
+    keys: list[Key] = []
+    if spec.blocking and traits and not spec.exhaustive:
+        keys = parse_keys(spec)
+    elif traits:
+        # Scaled down with the repeats, which no choice of keys can make cheaper.
+        counts = (
+            n * len(s) // d.shape[1]
+            for n, s, d in ((drawn.count_a, studied.a, drawn.a), (drawn.count_b, studied.b, drawn.b))
+        )
+        keys = choose_keys(traits, Samples(studied.a.atoms, studied.b.atoms, *counts))
+    search_all = (spec.exhaustive and keys != [()]) or (not traits and (bool(spec.fields) or not spec.key_a))
+    if spec.method is Method.WEIGHTED:
+        floor = min(WEIGHTED_FLOOR, WEIGHTED_FLOOR if spec.lower is None else spec.lower)
+    else:
+        floor = max(with_given_cutoffs(spec, PAPER_CUTOFFS).lower - FLOOR_MARGIN, 0)
+        keys = [] if search_all else keys  # The search is exact for these methods.
+    weights = as_weights(traits, information(traits, studied.frequencies), studied.present)
+    streamed: Side = "a" if drawn.count_a >= drawn.count_b and not spec.dedupe else "b"
+    spec = replace(spec, blocking=() if spec.exhaustive else tuple(show_key(key, traits) for key in keys))
+    return Plan(spec, streamed, keys, weights.weights.tolist(), weights.least, max(floor, 1), search_all)
+
+
+def with_given_cutoffs(spec: Spec, estimated: Cutoffs) -> Cutoffs:
+    lower = (
+        min(estimated.lower, TOP_SCORE if spec.upper is None else spec.upper)
+        if spec.lower is None
+        else spec.lower
+    )
+    return Cutoffs(lower, max(estimated.upper, lower) if spec.upper is None else spec.upper)
+
+
+def preview_of(plan: Plan, studied: Study) -> Preview:
+    drawn = studied.as_drawn
+    costs = [KeyCost(show_key(key, studied.traits), *drawn.cost(key)) for key in plan.keys]
+    if plan.search_all:
+        costs.append(KeyCost(ALL_PAIRS, *drawn.cost(())))
+    total = sum(cost.comparisons for cost in costs)
+    blocked = [cost for cost in costs if cost.key != ALL_PAIRS]
+    warnings = []
+    if (
+        worst := max(blocked, key=lambda cost: cost.largest_block, default=None)
+    ) and worst.largest_block > LARGE_BLOCK:
+        template = (
+            "One block of the key %(key)s needs about %(count)s comparisons, so the run will be slow. If many "
+            "records share a filler value, declare it missing."
+        )
+        warnings.append(Message(template, {"key": worst.key, "count": f"{worst.largest_block:,}"}))
+    elif total > 50 * drawn.budget:
+        warnings.append(
+            Message(
+                "About %(count)s pairs will be compared, so the run will be slow.", {"count": f"{total:,}"}
+            )
+        )
+    return Preview(plan.spec, costs, total, warnings)

@@ -1,0 +1,177 @@
+"""Compares one shard of the larger file with the whole smaller file.
+
+Threads, RQ workers and Spark executors all run `Comparer.compare`, and leave its result in the work
+folder, where a stopped run finds it again.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from compute import Device, choose_devices
+from compute.device import Scorer
+from linkage.pipeline.encode import Encoded
+from linkage.pipeline.index import Blocks, block_pairs, build_blocks, key_hashes, shared_key_hashes
+from linkage.pipeline.plan import Plan, load_plan
+from linkage.pipeline.results import Array
+from linkage.pipeline.shortlist import KEY_BONUS, Pairs, Shortlist
+from linkage.pipeline.spec import TOP_SCORE
+from linkage.pipeline.spool import Spool, open_spool
+from linkage.pipeline.store import read_array, replacing, write_arrays
+from linkage.pipeline.threads import ordered_map
+
+_SEARCHED_AT_ONCE = 1 << 15
+
+
+@dataclass(frozen=True)
+class Comparer:
+    plan: Plan
+    streamed: Spool
+    held: Encoded
+    blocks: list[Blocks]  # one for each blocking key, then one for the shared key if there is one
+    _scorers: dict[Device, Scorer] = field(default_factory=dict)
+
+    def compare(self, device: Device, shard: int) -> int:
+        """Returns the number of pairs compared."""
+        records = self.streamed.encode(self.streamed.records(shard))
+        pairs, compared = self.shortlist(device, records, self.streamed.starts[shard])
+        folder = self.streamed.folder
+        write_arrays(folder, {f"whole-{shard}": records.whole, f"tie-{shard}": records.tie})
+        with replacing(found_path(folder, shard)) as temporary:
+            np.save(temporary, np.array([*pairs.arrays().values()], np.int64))
+        return compared
+
+    def shortlist(self, device: Device, records: Encoded, first_row: int) -> tuple[Pairs, int]:
+        plan, held, compared = self.plan, self.held, 0
+        if device not in self._scorers and plan.scored(held).size:
+            self._scorers[device] = device.scorer(plan.scored(held), plan.scoring)
+        best = ShardList(plan, records.tie, held.tie, first_row)
+        for queries, targets, keyed in self._pairs(device, records):
+            if device in self._scorers:
+                scores = self._scorers[device](
+                    plan.scored(records), queries, targets, 0 if keyed else plan.floor
+                )
+            else:
+                scores = np.full(len(queries), TOP_SCORE, np.int16)
+            best.offer(queries, targets, scores + KEY_BONUS if keyed else scores)
+            compared += len(queries)
+        return best.pairs(), compared + len(records) * len(held) * plan.search_all
+
+    def _pairs(self, device: Device, records: Encoded) -> Iterator[tuple[Array, Array, bool]]:
+        for key, blocks in zip(self.plan.keys, self.blocks, strict=False):
+            for queries, targets in block_pairs(blocks, key_hashes(records.atoms, key)):
+                yield queries, targets, False
+        if self.plan.spec.key_a:
+            for queries, targets in block_pairs(self.blocks[-1], shared_key_hashes(records.key)):
+                equal = records.key[queries] == self.held.key[targets]
+                yield queries[equal], targets[equal], True
+        if self.plan.search_all:
+            for queries, targets, _ in all_hits(
+                device, records.whole, self.held.whole, self.plan.search_cutoff
+            ):
+                yield queries, targets, False
+
+
+class ShardList:
+    """A shortlist fed with (row in the shard, held row), whichever of the two files is streamed."""
+
+    def __init__(self, plan: Plan, ties: Array, held_ties: Array, first_row: int) -> None:
+        self._plan, self._ties, self._held_ties, self._first = plan, ties, held_ties, first_row
+        self._best = Shortlist(len(held_ties if plan.streamed == "a" else ties))
+
+    def _earlier(self, queries: Array, targets: Array) -> Array:
+        """Within one file, a record's candidates are those before it in the order of their ties."""
+        later, earlier = self._ties[queries], self._held_ties[targets]
+        return (earlier < later) | ((earlier == later) & (targets < queries + self._first))  # type: ignore[no-any-return]
+
+    def offer(self, queries: Array, targets: Array, scores: Array) -> None:
+        kept = np.flatnonzero(scores > 0)
+        kept = kept[self._earlier(queries[kept], targets[kept])] if self._plan.spec.dedupe else kept
+        queries, targets, scores = queries[kept], targets[kept], scores[kept]
+        if self._plan.streamed == "a":
+            self._best.offer(Pairs.of(queries, targets, scores, self._ties[queries]))
+        else:
+            self._best.offer(Pairs.of(targets, queries, scores, self._held_ties[targets]))
+
+    def pairs(self) -> Pairs:
+        pairs = self._best.pairs()
+        getattr(pairs, f"row_{self._plan.streamed}")[:] += self._first
+        return pairs
+
+
+def all_hits(
+    device: Device, queries: Array, targets: Array, cutoff: int
+) -> Iterator[tuple[Array, Array, Array]]:
+    """Every (query, target, Dice) at or above the cutoff. A top-k would depend on how rows are sharded."""
+    step = max(_SEARCHED_AT_ONCE, len(queries) if len(targets) < _SEARCHED_AT_ONCE else 0)
+    waiting = [
+        (np.arange(start, min(start + step, len(queries)), dtype=np.int32), 4)
+        for start in range(0, len(queries), step)
+    ]
+    while waiting and len(targets):
+        rows, most = waiting.pop()
+        hits = device.search(queries[rows], targets, cutoff, most)
+        full = (np.bincount(hits.query, minlength=len(rows)) == most) & (most < len(targets))
+        kept = ~full[hits.query]
+        yield rows[hits.query[kept]], hits.target[kept], hits.score[kept]
+        again, size = rows[full], max(1, _SEARCHED_AT_ONCE * 8 // most)
+        waiting += [(again[start : start + size], 16 * most) for start in range(0, len(again), size)]
+
+
+def found_path(folder: Path, shard: int) -> Path:
+    return folder / f"found-{shard}.npy"
+
+
+def merge(plan: Plan, found: Iterator[Pairs], count_b: int) -> Pairs:
+    """The shards' shortlists, in the shards' order, as one."""
+    if plan.streamed == "b":
+        return Pairs.join(list(found))
+    best = Shortlist(count_b)
+    for pairs in found:
+        best.offer(pairs)
+    return best.pairs()
+
+
+def read_found(folder: Path, shard: int) -> Pairs:
+    row_a, row_b, merit = np.load(found_path(folder, shard))
+    return Pairs(row_a.astype(np.int32), row_b.astype(np.int32), merit.copy())
+
+
+def make_comparer(plan: Plan, streamed: Spool, held: Encoded) -> Comparer:
+    blocks = list(ordered_map(lambda key: build_blocks(key_hashes(held.atoms, key)), plan.keys))
+    return Comparer(
+        plan, streamed, held, blocks + [build_blocks(shared_key_hashes(held.key))] * bool(plan.spec.key_a)
+    )
+
+
+def publish(comparer: Comparer) -> None:
+    """Leave in the work folder what `link_shard` needs in another process."""
+    arrays = {f"held-{name}": array for name, array in comparer.held.arrays().items()}
+    for number, blocks in enumerate(comparer.blocks):
+        arrays |= {f"blocks-{number}-{name}": array for name, array in blocks._asdict().items()}
+    write_arrays(comparer.streamed.folder, arrays)
+    comparer.plan.save(comparer.streamed.folder)
+
+
+def link_shard(folder: Path, shard: int, backend: str = "auto") -> int:
+    """Compare one shard on one device, unless that is done already. Returns the pairs compared."""
+    if found_path(folder, shard).exists():
+        return 0
+    comparer, device = _published(folder, (folder / "plan.json").stat().st_mtime_ns, backend)
+    return comparer.compare(device, shard)
+
+
+@lru_cache(maxsize=1)
+def _published(folder: Path, _written: int, backend: str) -> tuple[Comparer, Device]:
+    plan = load_plan(folder)
+    held = Encoded(*(read_array(folder, f"held-{each.name}") for each in fields(Encoded)))
+    blocks = [
+        Blocks(*(read_array(folder, f"blocks-{number}-{name}") for name in Blocks._fields))
+        for number in range(len(plan.keys) + bool(plan.spec.key_a))
+    ]
+    return Comparer(plan, open_spool(folder, plan.streamed, plan.spec), held, blocks), choose_devices(
+        backend
+    )[0]

@@ -1,0 +1,107 @@
+"""Reads a file once, into shards on disk, and surveys it on the way."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from linkage.pipeline.encode import Encoded, encode
+from linkage.pipeline.encoded import EncodedFile, Source, unpack
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.results import Array
+from linkage.pipeline.spec import Side, Spec
+from linkage.pipeline.store import read_batches, write_batches, write_json
+from linkage.pipeline.survey import Sample, Survey, Surveyor, records_of
+
+SHARD_ROWS = 1 << 17
+MOST_ROWS = 2_000_000_000
+
+
+@dataclass(frozen=True)
+class Spool:
+    folder: Path
+    side: Side
+    spec: Spec
+    survey: Survey
+    starts: list[int]  # each shard's first row, and last of all the number of rows
+    encoded: bool
+
+    @property
+    def rows(self) -> int:
+        return self.starts[-1]
+
+    @property
+    def shards(self) -> range:
+        return range(len(self.starts) - 1)
+
+    def records(self, shard: int | str) -> pa.RecordBatch:
+        """A shard by its number, or "sample"."""
+        return read_batches(self.folder / f"{self.side}-{shard}.arrow").to_batches()[0]
+
+    def encode(self, records: pa.RecordBatch) -> Encoded:
+        return unpack(records, self.spec) if self.encoded else encode(records, self.spec, self.survey)
+
+    def for_store(self, records: pa.RecordBatch, rows: Array) -> pa.RecordBatch:
+        """As a finished run keeps them: row, id and the fields as typed."""
+        numbers = pa.array(rows.astype(np.int64))
+        ids = records["id"] if "id" in records.column_names else numbers.cast(pa.string())
+        fields = {} if self.encoded else {field.name: records[field.name] for field in self.spec.fields}
+        return pa.record_batch({"row": numbers, "id": ids, **fields})
+
+    def all_for_store(self) -> Iterator[pa.RecordBatch]:
+        for shard in self.shards:
+            yield self.for_store(self.records(shard), np.arange(*self.starts[shard : shard + 2]))
+
+
+def open_spool(folder: Path, side: Side, spec: Spec) -> Spool:
+    saved = json.loads((folder / f"{side}.json").read_text(encoding="utf-8"))
+    return Spool(folder, side, spec, Survey(**saved["survey"]), saved["starts"], saved["encoded"])
+
+
+def spool(
+    source: Source, spec: Spec, side: Side, folder: Path, advance: Callable[[], None], *, keep: bool = True
+) -> Spool:
+    """Does nothing if the folder holds this side already. Without `keep`, only the sample is written."""
+    if (folder / f"{side}.json").exists():
+        return open_spool(folder, side, spec)
+    encoded, surveyor, sample = isinstance(source, EncodedFile), Surveyor(spec, side, source.name), Sample()
+    starts = [0]
+    for records in _in_shards(
+        source.batches() if isinstance(source, EncodedFile) else records_of(source, spec, side)
+    ):
+        if encoded:
+            sample.add(records, unpack(records, spec).tie)
+        else:
+            surveyor.add(records)
+        if keep:
+            write_batches(folder / f"{side}-{len(starts) - 1}.arrow", records.schema, [records])
+        starts.append(starts[-1] + len(records))
+        if starts[-1] > MOST_ROWS:
+            raise InputError(
+                "%(file)s has more than %(most)s records.", file=source.name, most=f"{MOST_ROWS:,}"
+            )
+        advance()
+    if not starts[-1]:
+        raise InputError("%(file)s has no records.", file=source.name)
+    survey = Survey(starts[-1]) if encoded else surveyor.finish()
+    records = (sample if encoded else surveyor.sample).records()
+    write_batches(folder / f"{side}-sample.arrow", records.schema, [records])
+    write_json(folder / f"{side}.json", {"survey": asdict(survey), "starts": starts, "encoded": encoded})
+    return Spool(folder, side, spec, survey, starts, encoded)
+
+
+def _in_shards(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    waiting: list[pa.RecordBatch] = []
+    for batch in batches:
+        while len(batch):
+            room = SHARD_ROWS - sum(map(len, waiting))
+            waiting.append(batch.slice(0, room))
+            if len(batch) >= room:
+                yield pa.concat_batches(waiting)
+                waiting = []
+            batch = batch.slice(room)
+    if waiting:
+        yield pa.concat_batches(waiting)

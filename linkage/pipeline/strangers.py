@@ -1,0 +1,61 @@
+"""Completes the evidence with what random pairs of records show."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkage.pipeline.evidence import EXACT, LEVELS, MISSING, first_comparisons
+from linkage.pipeline.hashing import hash_rows
+from linkage.pipeline.priors import PLACES, STRANGERS_DATES, STRANGERS_OTHERS, table_of
+from linkage.pipeline.results import Array
+from linkage.pipeline.traits import Role, Trait
+
+_PRIOR_PAIRS = 300
+
+
+@dataclass(frozen=True)
+class Strangers:
+    level_ratios: Array  # [comparisons, LEVELS]: 1 over the share of strangers at each level, or 1
+    implied: list[tuple[int, int, float]]  # (i, j, the chance that strangers who agree on i agree on j)
+
+    def complete(self, levels: Array, ratios: Array) -> None:
+        ratios *= self.level_ratios[np.arange(levels.shape[1]), levels]
+        for finer, coarser, chance in self.implied:
+            both = (levels[:, finer] == EXACT) & (levels[:, coarser] == EXACT)
+            ratios[both, coarser] = np.minimum(ratios[both, coarser], 1 / chance)
+
+
+def study_strangers(traits: tuple[Trait, ...], levels: Array, words: Array) -> Strangers:
+    """`levels` are those of random pairs, and `words` those of a sample of one file."""
+    ratios = np.ones((levels.shape[1], LEVELS), np.float32)
+    places = []
+    for trait, place in zip(traits, first_comparisons(traits), strict=False):
+        if trait.is_name:
+            continue
+        prior = table_of(STRANGERS_DATES if trait.role is Role.DATE else STRANGERS_OTHERS)
+        seen = np.bincount(levels[:, place], minlength=LEVELS).astype(float)
+        seen[MISSING] = 0
+        # A level too rare to show among these pairs is left at its usual share.
+        weight = np.maximum(_PRIOR_PAIRS, 1 / np.maximum(prior, 1e-9))
+        ratios[place] = np.where(prior > 0, (seen.sum() + weight) / (seen + weight * prior + 1e-9), 1)
+        if trait.role in PLACES:
+            places.append((place, words[:, trait.word]))
+    return Strangers(ratios, _implied(places))
+
+
+def _implied(places: list[tuple[int, Array]]) -> list[tuple[int, int, float]]:
+    """Neighbours share a postcode, a town and a state; that is one piece of evidence, not three."""
+    places = sorted(places, key=lambda place: _agreeing(place[1]) / (np.count_nonzero(place[1]) + 1) ** 2)
+    implied = []
+    for number, (finer, one) in enumerate(places):
+        for coarser, other in places[number + 1 :]:
+            known = np.column_stack([one, other])[(one != 0) & (other != 0)]
+            chance = (_agreeing(hash_rows(known)) - 2) / (_agreeing(known[:, 0]) + 10)
+            if chance > 0:
+                implied.append((finer, coarser, chance))
+    return implied
+
+
+def _agreeing(values: Array) -> float:
+    counts = np.unique(values[values != 0], return_counts=True)[1]
+    return float(counts @ (counts - 1.0) / 2)

@@ -1,0 +1,24 @@
+"""Runs work on all cores and keeps its order. The kernels release the GIL, so threads are enough."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from numba import config
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Unlike `Executor.map`, it reads only a few items ahead, so memory stays bounded."""
+    threads = config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    running: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

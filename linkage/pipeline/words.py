@@ -1,0 +1,131 @@
+"""A word in one int64, and how alike two words are.
+
+Plain: six bits a letter, the first lowest. A word of over ten letters keeps nine, then a hash of the
+rest and a mark in the top bits. Concealed (in encoded files): a 64-bit Bloom filter of the word.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+
+from compute.bits import lowest_bit, popcount
+from compute.jit import kernel
+
+ALPHABET = " ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+SYMBOLS = np.zeros(256, np.int64)
+SYMBOLS[list(ALPHABET.encode())] = np.arange(len(ALPHABET))
+LETTERS, LONG, NINE = 10, 1 << 62, (1 << 54) - 1
+
+
+def pack(word: str) -> int:
+    return sum(ALPHABET.index(letter) << 6 * place for place, letter in enumerate(word))
+
+
+def _classes(groups: str) -> np.ndarray:
+    table = np.zeros(64, np.int64)
+    for group in groups.split():
+        table[[ALPHABET.index(letter) for letter in group]] = ALPHABET.index(group[0])
+    return table
+
+
+_DIGITS = " ".join("0123456789")
+# Letters that Portuguese, and many another language, spells for one another. H is silent.
+_SOUNDS = _classes(f"A B CKQ D E F GJ IY L M N O P R SZ T U VW X {_DIGITS}")
+# The phonetic key for blocking is coarser, and has no vowels.
+SKELETON = _classes(f"B CKQSZX D FPVW GJ L MN R T {_DIGITS}")
+_A, _F, _H, _O, _P = (ALPHABET.index(letter) for letter in "AFHOP")
+
+
+class Likeness(IntEnum):
+    """From most alike to least."""
+
+    MISSING = 0
+    EXACT = 1
+    SPELT = 2  # sounds the same: LUIS, LUIZ
+    NEAR = 3  # one slip of the keyboard
+    ENDING = 4  # a man's and a woman's form: FRANCISCO, FRANCISCA
+    FAR = 5  # two slips, or one word begins or ends the other
+    INITIAL = 6
+    MOVED = 7  # found in another place of the name
+    SWAPPED = 8  # given name and surname have changed places
+    DIFFERENT = 9
+
+
+@kernel(inline="always")
+def length(word: int) -> int:
+    letters = (word | word >> 1 | word >> 2 | word >> 3 | word >> 4 | word >> 5) & 0x41041041041041
+    return popcount(letters)  # type: ignore[no-any-return,call-arg]
+
+
+@kernel(inline="always")
+def _after_common_start(x: int, y: int) -> tuple[int, int]:
+    same = lowest_bit(x ^ y | 1 << 60) // 6 * 6  # type: ignore[call-arg]
+    return x >> same, y >> same
+
+
+@kernel(inline="always")
+def _transposed(x: int, y: int) -> bool:
+    return x & 63 == y >> 6 & 63 and y & 63 == x >> 6 & 63
+
+
+@kernel
+def one_edit(x: int, y: int) -> bool:
+    """At most one letter is changed, added or dropped, or two neighbours are transposed."""
+    x, y = _after_common_start(x, y)
+    return x >> 6 == y >> 6 or x >> 6 == y or x == y >> 6 or (x >> 12 == y >> 12 and _transposed(x, y))
+
+
+@kernel(inline="always")
+def _two_edits(x: int, y: int) -> bool:
+    x, y = _after_common_start(x, y)
+    if one_edit(x >> 6, y >> 6) or one_edit(x >> 6, y) or one_edit(x, y >> 6):
+        return True
+    return _transposed(x, y) and one_edit(x >> 12, y >> 12)  # type: ignore[no-any-return]
+
+
+@kernel
+def _sound(word: int) -> int:
+    sound = previous = 0
+    while word:
+        letter = _F if word & 4095 == _P | _H << 6 else _SOUNDS[word & 63]
+        if letter and letter != previous:
+            sound, previous = sound << 6 | letter, letter
+        word >>= 6
+    return sound
+
+
+@kernel
+def likeness(x: int, y: int, concealed: bool) -> int:
+    if x == y:
+        return Likeness.EXACT.value
+    if concealed:
+        return _filter_likeness(x, y)  # type: ignore[no-any-return]
+    cut = (x | y) >= LONG
+    if cut:
+        x, y = x & NINE, y & NINE
+    short, long = min(x, y), max(x, y)
+    size, extra = length(short), length(long) - length(short)
+    if size == 1:
+        return Likeness.INITIAL.value if long & 63 == short else Likeness.DIFFERENT.value
+    within = size >= 3 and (long & (1 << 6 * size) - 1 == short or long >> 6 * extra == short)
+    if not (within or _two_edits(x, y)):
+        return Likeness.DIFFERENT.value
+    x_end, y_end = _after_common_start(short, long)
+    if (x_end == _A and y_end == _O) or (x_end == 0 and y_end == _A):
+        return Likeness.ENDING.value
+    if x != y and _sound(x) == _sound(y):
+        return Likeness.SPELT.value
+    if one_edit(x, y):
+        return Likeness.NEAR.value
+    return Likeness.FAR.value if within or size >= 4 else Likeness.DIFFERENT.value
+
+
+@kernel(inline="always")
+def _filter_likeness(x: int, y: int) -> int:
+    common, bits_x, bits_y = popcount(x & y), popcount(x), popcount(y)  # type: ignore[call-arg]
+    if min(bits_x, bits_y) <= 3:
+        return Likeness.INITIAL.value if common == min(bits_x, bits_y) else Likeness.DIFFERENT.value
+    if max(bits_x, bits_y) - common <= 3 and 10 * common >= 3 * (bits_x + bits_y):
+        return Likeness.NEAR.value
+    far = 3 * common >= bits_x + bits_y or common >= min(bits_x, bits_y) - 1 >= 6
+    return Likeness.FAR.value if far else Likeness.DIFFERENT.value

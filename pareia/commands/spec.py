@@ -1,0 +1,27 @@
+"""`pareia spec A [B] --out FILE`."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from linkage.pipeline.spec import Method, to_toml
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("a", type=Path, metavar="A", help="a file whose columns the spec maps")
+    parser.add_argument("b", type=Path, metavar="B", nargs="?", help="the other file, if it is at hand")
+    parser.add_argument("--method", choices=list(Method), type=Method, default=Method.WEIGHTED)
+    parser.add_argument("--out", type=Path, metavar="FILE", help="a new file; else the spec is printed")
+
+
+def run(arguments: Namespace) -> None:
+    from linkage.pipeline.guess import guess_spec
+    from linkage.pipeline.read import open_table
+
+    spec = guess_spec(open_table(arguments.a), arguments.b and open_table(arguments.b))
+    text = to_toml(replace(spec, method=arguments.method, dedupe=False))
+    if arguments.out is None:
+        print(text, end="")
+        return
+    with arguments.out.open("x", encoding="utf-8") as file:
+        file.write(text)
