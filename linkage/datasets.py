@@ -99,19 +99,21 @@ def check(job: Job) -> None:
     """Read the whole file, so that a bad row is named now and not in the middle of a run."""
     dataset = Dataset.objects.get(pk=job.subject_id)
     try:
-        table, rows = dataset.open(), 0
+        table, rows = dataset.source(), 0
         for batch in table.batches():
             rows += len(batch)
             jobs.report(job, gettext_noop("checking every row"), 0.9 * table.fraction_read)
         if not rows:
             raise InputError("%(file)s has a header but no records.", file=dataset.name)
-        _keep_first_rows(dataset, table)
+        if isinstance(table, Table):
+            _keep_first_rows(dataset, table)
         with dataset.file.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
     except (InputError, jobs.Cancelled):
         _remove_files(dataset)
         raise
-    Dataset.objects.filter(pk=dataset.pk).update(rows=rows, columns=table.columns, sha256=digest)
+    found = {"columns": table.columns} if isinstance(table, Table) else {"encoded": True}
+    Dataset.objects.filter(pk=dataset.pk).update(rows=rows, sha256=digest, **found)
 
 
 def first_rows(dataset: Dataset) -> Table:

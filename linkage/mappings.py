@@ -23,6 +23,14 @@ def start(user: User, a: Dataset, b: Dataset | None) -> tuple[Mapping, Mapping |
     if mapping:
         return mapping, None
     mapping = Mapping(project=a.project, dataset_a=a, dataset_b=b)
+    if a.encoded or (b and b.encoded):
+        from linkage.pipeline.encoded import shared_spec  # loads Numba, which most pages never need
+
+        # Encoded files carry their spec, so there is nothing to confirm.
+        mapping.spec = to_dict(shared_spec(a.source(), b.source() if b else None, Spec(dedupe=b is None)))
+        mapping.confirmed = timezone.now()
+        mapping.save()
+        return mapping, None
     earlier = next((other for other in reusable(mapping) if _same_columns(other, mapping)), None)
     mapping.spec = to_dict(_for_new_files(earlier.asked) if earlier else guessed(mapping))
     mapping.save()

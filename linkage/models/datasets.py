@@ -1,6 +1,7 @@
 """A project's files, and how the columns of two of them correspond."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import models
@@ -12,6 +13,9 @@ from linkage.models.projects import Project
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.read import Table, open_table
 from linkage.pipeline.spec import Side, Spec, from_dict
+
+if TYPE_CHECKING:
+    from linkage.pipeline.encoded import Source
 
 
 class Dataset(models.Model):
@@ -51,6 +55,12 @@ class Dataset(models.Model):
     def folder(self) -> Path:
         """Holds what is derived from the file: its first rows and its profiles."""
         return Project(pk=self.project_id).folder / "datasets" / str(self.pk)
+
+    def source(self) -> "Source":
+        """What a run reads: a table, or an encoded file."""
+        from linkage.pipeline.encoded import open_source  # loads Numba, which most pages never need
+
+        return open_source(self.file, self.name)
 
     def open(self) -> Table:
         return open_table(self.file, self.name)

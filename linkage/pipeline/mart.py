@@ -20,7 +20,7 @@ from linkage.pipeline.spec import Side
 from linkage.pipeline.store import StoredRun
 from linkage.pipeline.write import check_fits, format_of, write_file
 
-_CHANGED = "%(file)s is not the file that was linked, or has changed since. Link it again."
+CHANGED = "%(file)s is not the file that was linked, or has changed since. Link it again."
 
 
 class Contents(StrEnum):
@@ -65,7 +65,8 @@ def write_mart(
 ) -> int:
     """Returns the number of rows. A side with no source gives only its row numbers.
 
-    The one file of a deduplication is side "a".
+    The one file of a deduplication is side "a". Records are joined by row number, so the caller must
+    know that the files are the very ones that were linked.
     """
     dedupe = run.spec.dedupe
     side: Side = "a" if dedupe else contents.side
@@ -172,23 +173,8 @@ def _records(
     """The records with these ascending row numbers; a missing value is null."""
     if not source.columns:
         return
-    stored = run.all_records(side)
-    stored_rows = stored["row"].to_numpy()
-    checked = (
-        {}
-        if run.encoded
-        else {f.name: f.columns(side)[0] for f in run.spec.fields if len(f.columns(side)) == 1}
-    )
-    if id_column := run.spec.id_column(side):
-        checked = {"id": id_column, **checked}
     start = 0
-    for batch in source.table.batches([*source.columns, *checked.values()]):
-        # Rows are joined by number, so a file that was sorted or edited since would join strangers.
-        first, end = np.searchsorted(stored_rows, [start, start + len(batch)])
-        for name, column in checked.items():
-            now = batch[column].take(stored_rows[first:end] - start)
-            if pc.any(pc.not_equal(now, stored[name][first:end])).as_py():
-                raise InputError(_CHANGED, file=source.table.name)
+    for batch in source.table.batches(source.columns):
         first, end = np.searchsorted(rows, [start, start + len(batch)])
         if end > first:
             taken = batch.select(source.columns).take(rows[first:end] - start)
@@ -197,4 +183,4 @@ def _records(
         start += len(batch)
         progress(source.table.fraction_read)
     if start != (run.count_a if side == "a" else run.count_b):
-        raise InputError(_CHANGED, file=source.table.name)
+        raise InputError(CHANGED, file=source.table.name)

@@ -1,7 +1,5 @@
 """The spec and the key that data holders share for encoded linkage. Neither is stored."""
 
-import secrets
-
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -59,8 +57,10 @@ class SpecForm(forms.Form):
 def page(request: HttpRequest, project_id: int) -> HttpResponse:
     project = access.load(request, Project, project_id, access.MANAGERS)
     if "key" in request.POST:
+        from linkage.pipeline.encoded import make_key  # loads Numba, which most pages never need
+
         audit.record(access.user(request), project, gettext_noop("Downloaded a new encoding key"))
-        return _attachment("pareia.key", secrets.token_hex(32) + "\n")
+        return _attachment("pareia.key", make_key() + "\n")
     form = SpecForm(request.POST or None)
     if form.is_valid():
         try:

@@ -14,7 +14,7 @@ BATCH_ROWS = 65_536
 
 
 class Table(ABC):
-    """Rows with no value at all are left out; row numbers count the others from 0."""
+    """A file's rows with no value at all are left out; row numbers count the others from 0."""
 
     def __init__(self, name: str, path: Path | None, header: Sequence[str]) -> None:
         limits.check_columns(name, len(header))

@@ -84,6 +84,8 @@ class FrameTable(TypedTable):
 
     def __init__(self, frame: Any, name: str) -> None:
         try:
+            if hasattr(frame, "select_dtypes"):  # pandas, whose columns may mix numbers with text
+                frame = frame.astype(dict.fromkeys(frame.columns[frame.dtypes == "object"], "string"))
             self._table = pa.table(frame)
         except (TypeError, ValueError):
             raise InputError(
@@ -91,6 +93,10 @@ class FrameTable(TypedTable):
                 file=name,
             ) from None
         super().__init__(name, None, self._table.schema, self._table.num_rows)
+
+    def _read(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
+        # A frame keeps its empty rows, so that row numbers are its own positions.
+        return super()._read(columns) if self.path else self._text_batches(columns, 0)
 
     def _typed_batches(self, places: list[int]) -> Iterator[pa.RecordBatch]:
         for start in range(0, self._table.num_rows, BATCH_ROWS):

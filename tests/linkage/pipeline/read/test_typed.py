@@ -47,6 +47,7 @@ def test_only_rows_empty_in_every_column_are_left_out(tmp_path):
     table = pa.table({"id": [1, 2, None, 3, 4], "name": ["Ana", "Bia", " ", None, "Rui"]})
     pq.write_table(table, tmp_path / "a.parquet", row_group_size=2)
     assert read(tmp_path / "a.parquet", ["name"])[1] == [["Ana"], ["Bia"], [""], ["Rui"]]
+    assert len(read(table)[1]) == 5  # a frame's row numbers are its positions
 
 
 def test_a_truncated_parquet_file_is_refused(tmp_path):

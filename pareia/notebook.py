@@ -1,0 +1,105 @@
+"""The Python interface (docs/python.md). The engine is imported on first use, to keep start-up short."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from linkage.pipeline.spec import Spec
+
+PathName = str | PathLike[str]
+
+
+def link(
+    a: Any,
+    b: Any,
+    *,
+    spec: "PathName | Spec | None" = None,
+    labels: PathName | None = None,
+    out: PathName | None = None,
+    backend: str = "auto",
+    **settings: Any,
+) -> Any:
+    """Link each record of `b` to at most one of `a`; each is a path or a data frame.
+
+    Returns the links, in the columns of links.csv. `settings` are a spec's: `one_to_one=True`,
+    `method="full"`, `lower=7000` and so on. With `out`, the run is kept in that folder.
+    """
+    if b is None:
+        raise TypeError("link needs two files; dedupe takes one")
+    return _result("links.csv", a, b, spec, labels, out, backend, settings)
+
+
+def dedupe(
+    a: Any,
+    *,
+    spec: "PathName | Spec | None" = None,
+    labels: PathName | None = None,
+    out: PathName | None = None,
+    backend: str = "auto",
+    **settings: Any,
+) -> Any:
+    """Group the records of `a` by person. Returns each record's `id`, `row`, `cluster` and cluster `size`."""
+    return _result("clusters.csv", a, None, spec, labels, out, backend, settings)
+
+
+def _result(
+    name: str,
+    a: Any,
+    b: Any,
+    spec: "PathName | Spec | None",
+    labels: PathName | None,
+    out: PathName | None,
+    backend: str,
+    settings: dict[str, Any],
+) -> Any:
+    from linkage.pipeline import run
+    from linkage.pipeline.encoded import open_source
+    from linkage.pipeline.guess import guess_spec
+    from linkage.pipeline.read import Table
+    from linkage.pipeline.spec import Spec, from_dict, read_spec, to_dict
+
+    first, second = open_source(a), None if b is None else open_source(b)
+    if spec is None:
+        plain = isinstance(first, Table) and (second is None or isinstance(second, Table))
+        spec = guess_spec(first, second) if plain and "fields" not in settings else Spec()  # type: ignore[arg-type]
+    elif not isinstance(spec, Spec):
+        spec = read_spec(Path(spec))
+    spec = from_dict({key: value for key, value in (to_dict(spec) | settings).items() if value is not None})
+    with _folder(out) as folder:
+        run.link(first, second, spec, folder, backend=backend, labels=Path(labels) if labels else None)
+        return _frame(folder / name, pandas=any(_is_pandas(source) for source in (a, b)))
+
+
+@contextmanager
+def _folder(out: PathName | None) -> Iterator[Path]:
+    from tempfile import TemporaryDirectory
+
+    if out is not None:
+        yield Path(out)
+        return
+    with TemporaryDirectory(prefix="pareia-") as scratch:
+        yield Path(scratch)
+
+
+def _is_pandas(source: Any) -> bool:
+    return any(kind.__module__.partition(".")[0] == "pandas" for kind in type(source).__mro__)
+
+
+def _frame(path: Path, pandas: bool) -> Any:
+    import pyarrow.csv
+
+    types = dict.fromkeys(["id", "id_a", "id_b", "decided_by"], "string") | {"probability": "float64"}
+    types |= dict.fromkeys(["row", "row_a", "row_b", "score", "cluster", "size"], "int64")
+    table = pyarrow.csv.read_csv(
+        path,
+        parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True),
+        convert_options=pyarrow.csv.ConvertOptions(column_types=types),
+    )
+    if pandas:
+        return table.to_pandas()
+    import polars
+
+    return polars.DataFrame(table)

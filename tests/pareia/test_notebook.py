@@ -1,0 +1,49 @@
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+import pareia
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.synthetic import write_people
+from pareia.cli import main
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("notebook")
+    write_people(folder, 400, 200)
+    return folder
+
+
+def test_frames_and_files_give_the_links_of_the_command_line(folder, tmp_path):
+    a, b = folder / "a.csv", folder / "b.csv"
+    main(["link", str(a), str(b), "--out", str(tmp_path), "--one-to-one"])
+    expected = pl.read_csv(tmp_path / "links.csv", schema_overrides={"id_a": pl.String, "id_b": pl.String})
+    assert len(expected) > 80
+    assert pareia.link(str(a), b, one_to_one=True).equals(expected)
+    assert pareia.link(pl.read_csv(a, try_parse_dates=True), pl.read_csv(b), one_to_one=True).equals(expected)
+
+
+def test_ids_come_back_exactly_as_given(folder):
+    people = pl.read_csv(folder / "a.csv").head(4).with_columns(id=pl.Series(["007", "7", "1E5", "NA"]))
+    assert pareia.link(people, people, method="full")["id_b"].to_list() == ["007", "7", "1E5", "NA"]
+
+
+def test_dedupe_gives_every_record_a_cluster_and_can_keep_its_run(folder, tmp_path):
+    people = pl.read_csv(folder / "a.csv").drop("id")
+    clusters = pareia.dedupe(pl.concat([people, people.head(10)]), out=tmp_path / "run")["cluster"]
+    assert clusters.head(10).to_list() == clusters.tail(10).to_list()
+    assert clusters.n_unique() > 390
+    assert (tmp_path / "run/links.csv").exists()
+
+
+def test_a_wrong_setting_is_named(folder):
+    with pytest.raises(InputError, match="unknown setting: cutoff"):
+        pareia.link(folder / "a.csv", folder / "b.csv", cutoff=9000)
+
+
+def test_importing_the_package_loads_no_heavy_library():
+    script = "import sys, pareia; print({'numpy', 'pyarrow', 'polars', 'django'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
