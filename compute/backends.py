@@ -1,5 +1,8 @@
 """Turns a backend's name into the devices of this machine."""
 
+import ctypes
+import sys
+
 from numba import config
 
 from compute.cpu import CpuDevice
@@ -35,4 +38,14 @@ def backend_of(devices: list[Device]) -> str:
 
 
 def _gpus() -> list[Device]:
-    raise DeviceError("No GPU was found.")
+    try:
+        if not config.ENABLE_CUDASIM:
+            # Fails at once on most machines, sparing them the slow import of Numba's CUDA target.
+            ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        raise DeviceError("No GPU can be used: this machine has no NVIDIA driver.") from None
+    try:
+        from compute.gpu import find_gpus
+    except ImportError as error:
+        raise DeviceError(f"No GPU can be used: install pareia[cuda]. ({error})") from error
+    return list(find_gpus())

@@ -1,5 +1,6 @@
 """Processor instructions that Numba does not offer, for use inside kernels."""
 
+import platform
 from typing import Any
 
 from llvmlite import ir
@@ -7,6 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+ARM = platform.machine().lower() in ("aarch64", "arm64")
 I32, I64 = ir.IntType(32), ir.IntType(64)
 
 
@@ -37,8 +39,9 @@ def prefetch(_: Any, array: Any, flat_index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(array)(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        read, keep, as_data = I32(0), I32(3), I32(1)
-        call(builder, "llvm.prefetch.p0", ir.VoidType(), address, read, keep, as_data)
+        # The second-level cache can have more loads under way than the first.
+        read, second_level, as_data = I32(0), I32(2), I32(1)
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), address, read, second_level, as_data)
         return context.get_dummy_value()
 
     return types.void(array, types.int64), generate

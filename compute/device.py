@@ -13,6 +13,7 @@ from compute.jit import frozen
 Filters = NDArray[np.uint64]
 Rows = NDArray[np.int32]
 Scores = NDArray[np.int16]
+Formula = tuple[NDArray[np.int32], int, int, int]
 Scorer = Callable[[Filters, Rows, Rows, int], Scores]
 
 MOST_WEIGHT = 100_000
@@ -43,6 +44,12 @@ class Weights:
             raise ValueError(f"Weights must not be negative or sum to more than {MOST_WEIGHT}.")
         if self.swap and len(set(self.swap) & set(range(len(weights)))) != 2:
             raise ValueError("swap must name two different parts.")
+
+    @property
+    def formula(self) -> Formula:
+        """As kernels take them: the weights, the least divisor, and the parts to swap or -1, -1."""
+        first, second = self.swap or (-1, -1)
+        return self.weights, max(int(self.least), 1), int(first), int(second)
 
 
 class Device(ABC):

@@ -16,8 +16,9 @@ ROW_MASK = 0xFFFFFFFF
 MOST_ROWS = 2**31 - 1024
 KEYS_AT_ONCE = 1 << 22
 
+Keys = NDArray[np.int64]
 # (queries, cutoff, top_k) -> keys int64[queries, top_k], in any order within a row
-Search = Callable[[NDArray[np.uint64], int, int], NDArray[np.int64]]
+Search = Callable[[NDArray[np.uint64], int, int], Keys]
 
 
 class Hits(NamedTuple):

@@ -14,6 +14,7 @@ from numba.core import caching, event
 from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
+GPU_COMPILE = "compute:gpu-compile"
 _LIBRARIES = {"numba", "numpy", "llvmlite", *sys.stdlib_module_names}
 
 
@@ -52,7 +53,8 @@ def on_compile(notify: Callable[[], None]) -> Iterator[None]:
         def on_end(self, _: event.Event) -> None:
             pass
 
-    with event.install_listener("numba:compile", Listener()):
+    listener = Listener()
+    with event.install_listener("numba:compile", listener), event.install_listener(GPU_COMPILE, listener):
         yield
 
 

@@ -6,11 +6,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from queue import SimpleQueue
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from compute.device import Device, DeviceError
 
 Chunk = TypeVar("Chunk")
+
+# (device, length of the next chunk, the devices that could take it) -> how much of it to take now
+Portion = Callable[[Device, int, list[Device]], int]
 
 
 @dataclass(frozen=True)
@@ -33,18 +36,20 @@ def share_work(
     work: Callable[[Device, Chunk], int],
     on_done: Callable[[Chunk, list[DeviceShare]], None] | None = None,
     split: Sequence[float] | None = None,
+    portion: Portion | None = None,
 ) -> list[DeviceShare]:
     """Call `work(device, chunk)`, which returns the units it did, for every chunk; one thread a device.
 
     A free device takes the next chunk, so `chunks` may be a stream: one thread at a time advances it,
     and only when a chunk is wanted. `split` fixes the shares instead, such as (35, 35, 30): one for each
     GPU, then one for all CPU threads together. `on_done(chunk, shares so far)` runs in the caller's
-    thread, and may raise to cancel.
+    thread, and may raise to cancel. With `portion`, chunks are sequences, of which each device takes as
+    much as suits it, or nothing.
 
     When `work` raises `DeviceError`, that device drops out and the others take its chunks, so `work`
     must be safe to repeat. Any other error, or the loss of the last device, stops the run and is raised.
     """
-    queue = _Queue(devices, chunks, split)
+    queue = _Queue(devices, chunks, split, portion)
     shares = [DeviceShare(device.name) for device in devices]
     events: SimpleQueue[tuple[Chunk] | BaseException | None] = SimpleQueue()
 
@@ -91,7 +96,11 @@ class _Queue(Generic[Chunk]):
     """Chunks waiting for a group of devices. Without a fixed split, all devices are one group."""
 
     def __init__(
-        self, devices: Sequence[Device], chunks: Iterable[Chunk], split: Sequence[float] | None
+        self,
+        devices: Sequence[Device],
+        chunks: Iterable[Chunk],
+        split: Sequence[float] | None,
+        portion: Portion | None,
     ) -> None:
         if not devices:
             raise ValueError("There is no device to do the work.")
@@ -107,7 +116,7 @@ class _Queue(Generic[Chunk]):
         self._dealt = [0] * len(self._split)
         self._waiting: list[deque[Chunk]] = [deque() for _ in self._split]
         self._most_waiting = 2 * len(devices)
-        self._chunks = iter(chunks)
+        self._devices, self._chunks, self._portion = devices, iter(chunks), portion
         self._changed = threading.Condition()
         self._running = 0
         self._reading = self._exhausted = self._stopped = False
@@ -117,13 +126,17 @@ class _Queue(Generic[Chunk]):
         waiting = self._waiting[self._group[device]]
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._over() or waiting or self._may_read())
+                self._changed.wait_for(lambda: self._over() or self._wants(device) or self._may_read())
                 if self._over():
                     return None
-                if waiting:
+                if size := self._wants(device):
+                    chunk: Any = waiting.popleft()
+                    if self._portion and size < len(chunk):
+                        waiting.appendleft(chunk[size:])
+                        chunk = chunk[:size]
                     self._running += 1
                     self._changed.notify_all()
-                    return (waiting.popleft(),)
+                    return (chunk,)
                 self._reading = True
             # Reading a stream may be slow, and must not keep others from finishing or cancelling.
             read = [chunk for _, chunk in zip(range(1), self._chunks, strict=False)]
@@ -161,6 +174,14 @@ class _Queue(Generic[Chunk]):
             self._dealt[group] += 1
             self._waiting[group].append(chunk)
         self._changed.notify_all()
+
+    def _wants(self, device: int) -> int:
+        group = self._group[device]
+        waiting: deque[Any] = self._waiting[group]
+        if not waiting or not self._portion:
+            return len(waiting)
+        peers = [self._devices[peer] for peer, its_group in self._group.items() if its_group == group]
+        return self._portion(self._devices[device], len(waiting[0]), peers)
 
     def _may_read(self) -> bool:
         backlog = sum(map(len, self._waiting))
