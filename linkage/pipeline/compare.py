@@ -62,15 +62,15 @@ def _dice(a: Array, b: Array) -> Array:
 
 class Examiner:
     def __init__(self, spec: Spec, studied: Study, concealed: bool) -> None:
-        self._spec, self._studied, self._concealed = spec, studied, concealed
+        self._spec, self._studied, self.concealed = spec, studied, concealed
         self._modelled = spec.method is Method.WEIGHTED and bool(studied.traits)
-        self._strangers: Strangers | None = None
+        self.strangers: Strangers | None = None
         if self._modelled:
             rng = np.random.default_rng(0)
             size = min(_RANDOM_PAIRS, len(studied.a) * len(studied.b))
             rows = [rng.integers(len(sample), size=size) for sample in (studied.a, studied.b)]
             levels = self.examine(studied.a, studied.b, Columns(*rows), Columns(*rows)).levels
-            self._strangers = study_strangers(studied.traits, levels, studied.a.words)
+            self.strangers = study_strangers(studied.traits, levels, studied.a.words)
 
     def examine(self, a: Encoded, b: Encoded, places: Columns, rows: Columns) -> Examined:
         """`places` are the pairs' places in `a` and `b`, and `rows` their rows in the files."""
@@ -91,10 +91,10 @@ class Examiner:
             own_b = (shares.sampled.of(content_b) > 0) & (content_a != content_b)
             own = np.column_stack([shares.sampled.of(content_a) > 0, own_b])
             levels, ratios = compare_traits(
-                traits, shares, a.words.take(in_a, 0), words_b, dice, own, self._concealed
+                traits, shares, a.words.take(in_a, 0), words_b, dice, own, self.concealed
             )
-            if self._strangers:
-                self._strangers.complete(levels, ratios)
+            if self.strangers:
+                self.strangers.complete(levels, ratios)
             if named:
                 crossed = _dice(parts_a[:, 1::-1], parts_b[:, :2])
                 swapped = (crossed.min(axis=1) >= 0) & (

@@ -14,9 +14,9 @@ from compute.jit import frozen, kernel
 from linkage.pipeline.frequencies import Frequencies, seen_share
 from linkage.pipeline.results import Array
 from linkage.pipeline.traits import GIVEN, LAST, SUFFIX, Role, Trait
-from linkage.pipeline.words import LONG, Likeness, likeness, one_edit
+from linkage.pipeline.words import LONG, Likeness, likeness, one_edit, runs_together
 
-LEVELS = 13
+LEVELS = 14
 # A name's comparisons, from its first.
 GIVEN_NAME, LAST_WORD, MIDDLE_WORDS, KINSHIP = range(4)
 MISSING, EXACT, SPELT, NEAR, ENDING, FAR, INITIAL, MOVED, SWAPPED, DIFFERENT = (
@@ -38,6 +38,7 @@ class DateLevel(IntEnum):
     DIFFERENT = 10
     PARTLY_EQUAL = 11  # a piece is missing, and the rest agree
     PARTLY_DIFFERENT = 12
+    TWO_SLIPS = 13  # one digit in each of two pieces
 
 
 # By Likeness: how often a word is recorded so changed; the chance of one given variant among those; and
@@ -157,10 +158,29 @@ def _find(word: int, words: Array, slot: int, concealed: bool) -> int:
 
 
 @kernel(_nrt=False)
+def _separate(name: Array, other: Array, slot: int) -> None:
+    """Where a word of `name` is two words of `other` run together, make it two."""
+    first = other[slot + GIVEN]
+    for following in range(slot + 1, slot + LAST + 1):
+        second = other[following]
+        for at in range(slot, slot + LAST + 1 if first and second else 0):
+            if name[at] > first and (name[at] ^ first) & 63 == 0 and runs_together(name[at], first, second):
+                free = slot + LAST
+                while free > slot + 1 and name[free]:  # The order of middle words does not matter.
+                    free -= 1
+                name[at], name[free] = (second, first) if at == slot + LAST else (first, second)
+                return
+        first = second or first
+
+
+@kernel(_nrt=False)
 def _compare_names(
     shares: Frequencies, pair: Pair, slot: int, place: int, own_name: bool, concealed: bool
 ) -> None:
     a, b = pair.a, pair.b
+    if not concealed:
+        _separate(a, b, slot)
+        _separate(b, a, slot)
     x, y = a[slot + GIVEN], b[slot + GIVEN]
     level = alike = likeness(x, y, concealed) if x and y else MISSING
     if level in (MISSING, DIFFERENT):
@@ -247,6 +267,8 @@ def _date_level(pair: Pair, slot: int, dice: int) -> int:
         level = DateLevel.MONTH
     elif month and day:
         level = DateLevel.YEAR_SLIP if dice >= 7800 else DateLevel.YEAR
+    elif dice >= 6300 and (year or month or day):
+        level = DateLevel.TWO_SLIPS
     else:
         level = DateLevel.SAME_YEAR if year else DateLevel.DIFFERENT
     return level.value

@@ -113,9 +113,10 @@ def choose_keys(traits: tuple[Trait, ...], samples: Samples) -> list[Key]:
     unfound = np.full(survives.shape[1], np.uint64(2**64 - 1))
     gains = np.bitwise_count(covers).sum(axis=1)
     while len(chosen) < MOST_KEYS and len(keys):
-        # Each key also costs a look-up for every record, and one of the few places.
-        worth = gains / (costs + samples.budget / MOST_KEYS)
-        affordable = costs <= samples.budget - costs[chosen].sum()
+        left = samples.budget - costs[chosen].sum()
+        # A key also takes one of the few places, so a wide key is worth more than several narrow ones.
+        worth = gains / (costs + 1 + 3 * max(left, 0) / (MOST_KEYS - len(chosen)))
+        affordable = costs <= left
         if (affordable & (gains > 1)).any():
             worth *= affordable
         elif chosen:

@@ -6,7 +6,7 @@ like. Households are learnt apart, from the runners-up of records whose partner 
 partner set aside, such a record is exactly what a person missing from A looks like.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from linkage.pipeline.results import Array
 
 _ROUNDS, _MOST_RECORDS = 15, 12_000
 _PRIOR_PAIRS, _PRIOR_RECORDS = 30, 2
-_PLAUSIBLE = 1e-3
+PLAUSIBLE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ def likelihoods(classes: Classes, levels: Array, ratios: Array) -> Array:
 
 def fit(
     prior: Classes,
+    strangers: Array,
     levels: Array,
     ratios: Array,
     record: Array,
@@ -44,8 +45,8 @@ def fit(
     households: bool,
 ) -> Mixture:
     """`record` numbers each pair's B record, rising, in an order that is random. `population` is the
-    number of A records that a B record could be."""
-    plausible = np.flatnonzero(likelihoods(prior, levels, ratios).max(axis=1) > _PLAUSIBLE * population)
+    number of A records that a B record could be, and `strangers` is `Strangers.shares`."""
+    plausible = np.flatnonzero(likelihoods(prior, levels, ratios).max(axis=1) > PLAUSIBLE * population)
     starts = group_starts(record[plausible])
     used = plausible[: starts[_MOST_RECORDS]] if len(starts) > _MOST_RECORDS else plausible
     idle = (count_b - len(starts)) * min(1, _MOST_RECORDS / max(len(starts), 1))
@@ -68,9 +69,12 @@ def fit(
         rival_shares = _normal(np.append(rivals.sum(axis=0), alone @ found) + _PRIOR_RECORDS * rival_shares)
         posterior[:, people] = rivals[:, people]
         rates, chance = _tally(classes.rates, classes.chance, levels, ratios, posterior)
-        rates, chance = rates + _PRIOR_PAIRS * prior.rates, chance + _PRIOR_PAIRS * prior.chance
-        total = rates.sum(axis=2) + chance
-        classes = Classes(rates / total[..., None], chance / total)
+        rates, chance = rates + _PRIOR_PAIRS * prior.rates, chance + _PRIOR_PAIRS * prior.chance * strangers
+        total = (rates + chance).sum(axis=2, keepdims=True)
+        # Relatives who are candidates at all are the likelier to share a name or a birth year.
+        by_level = chance / np.maximum(strangers, 1e-12)
+        chance = np.where(prior.personal[:, None], by_level, chance.sum(axis=2, keepdims=True))
+        classes = replace(prior, rates=rates / total, chance=chance / total)
     return Mixture(classes, shares)
 
 
@@ -93,9 +97,8 @@ def _likelihoods(rates: Array, chance: Array, levels: Array, ratios: Array) -> A
             product = 1.0
             for place in range(levels.shape[1]):
                 level = levels[pair, place]
-                product *= (
-                    rates[kind, place, level] * ratios[pair, place] + chance[kind, place] if level else 1.0
-                )
+                ratio = rates[kind, place, level] * ratios[pair, place] + chance[kind, place, level]
+                product *= ratio if level else 1.0
             found[pair, kind] = product
     return found
 
@@ -110,7 +113,7 @@ def _tally(rates: Array, chance: Array, levels: Array, ratios: Array, weights: A
                 level = levels[pair, place]
                 if level:
                     alike = rates[kind, place, level] * ratios[pair, place]
-                    share = alike / (alike + chance[kind, place])
+                    share = alike / (alike + chance[kind, place, level])
                     at_level[kind, place, level] += weight * share
-                    by_chance[kind, place] += weight * (1 - share)
+                    by_chance[kind, place, level] += weight * (1 - share)
     return at_level, by_chance

@@ -23,12 +23,20 @@ class Judged(Columns):
 
 
 def judge(
-    spec: Spec, pairs: Columns, record: Array, levels: Array, ratios: Array, counts: tuple[int, int]
+    spec: Spec,
+    pairs: Columns,
+    record: Array,
+    levels: Array,
+    ratios: Array,
+    counts: tuple[int, int],
+    strangers: Array,
 ) -> Judged:
     """`record` numbers each pair's B record from 0, rising; `counts` are the two files' sizes."""
     traits, (count_a, count_b) = traits_of(spec), counts
     population = max(count_a / 2 if spec.dedupe else count_a, 1)
-    mixture = fit(prior_classes(traits), levels, ratios, record, count_b, population, has_given_name(traits))
+    mixture = fit(
+        prior_classes(traits), strangers, levels, ratios, record, count_b, population, has_given_name(traits)
+    )
     odds = mixture.odds(levels, ratios, population)
     same, kin = odds[:, :-1] @ np.ones(odds.shape[1] - 1), odds[:, -1]
     if spec.dedupe:  # Several candidates may all be right, so they do not compete.

@@ -19,7 +19,7 @@ _GIVEN: Rates = _SLIPS | {e.INITIAL: 0.003, e.MOVED: 0.005, e.SWAPPED: 0.01, e.D
 _LAST: Rates = _SLIPS | {e.INITIAL: 0.002, e.MOVED: 0.03, e.DIFFERENT: 0.03}
 _MIDDLE: Rates = {e.NEAR: 0.05, e.FAR: 0.01, e.INITIAL: 0.05, e.MOVED: 0.15, e.DIFFERENT: 0.015}
 _DATE: Rates = {level: 0.012 for level in DateLevel if level > DateLevel.EXACT} | {
-    DateLevel.YEAR: 0.003, DateLevel.NEW_YEAR: 0.004, DateLevel.SAME_YEAR: 0.004, DateLevel.PARTLY_DIFFERENT: 0.002,
+    DateLevel.YEAR: 0.003, DateLevel.NEW_YEAR: 0.004, DateLevel.SAME_YEAR: 0.002, DateLevel.TWO_SLIPS: 0.004, DateLevel.PARTLY_DIFFERENT: 0.002,
 }  # fmt: skip
 _OTHERS: dict[Role, Rates] = {
     Role.DATE: _DATE,
@@ -33,7 +33,7 @@ PLACES = (Role.CATEGORY, Role.CODE, Role.TEXT)
 # How often two strangers reach a level, for the levels that do not depend on the value.
 STRANGERS_DATES: Rates = {
     DateLevel.SWAPPED: 2e-5, DateLevel.DAY_SLIP: 4e-4, DateLevel.DAY: 7e-4, DateLevel.MONTH: 4e-4,
-    DateLevel.YEAR_SLIP: 5e-4, DateLevel.YEAR: 2e-3, DateLevel.NEW_YEAR: 2e-4, DateLevel.SAME_YEAR: 0.015,
+    DateLevel.YEAR_SLIP: 5e-4, DateLevel.YEAR: 2e-3, DateLevel.NEW_YEAR: 2e-4, DateLevel.SAME_YEAR: 0.012, DateLevel.TWO_SLIPS: 0.01,
     DateLevel.DIFFERENT: 0.98, DateLevel.PARTLY_EQUAL: 1e-4, DateLevel.PARTLY_DIFFERENT: 2e-3,
 }  # fmt: skip
 STRANGERS_OTHERS: Rates = {e.NEAR: 1e-3, e.FAR: 3e-3, e.MOVED: 0.02, e.DIFFERENT: 0.9}
@@ -43,12 +43,14 @@ STRANGERS_OTHERS: Rates = {e.NEAR: 1e-3, e.FAR: 3e-3, e.MOVED: 0.02, e.DIFFERENT
 class Classes:
     """The last class is the household; the others are the same person.
 
-    Under class k, comparison c at level l has the likelihood ratio `rates[k, c, l] * ratio + chance[k, c]`
-    against a stranger: `chance` is the share of pairs that agree there no more than strangers do.
+    Under class k, comparison c at level l has the likelihood ratio `rates[k, c, l] * ratio + chance[k, c, l]`
+    against a stranger. `chance` is for pairs that agree there by accident, as siblings' given names do,
+    so that a rare value makes their agreement no more telling.
     """
 
     rates: Array
     chance: Array
+    personal: Array  # bool[comparisons]: what the members of a household do not share
 
 
 def prior_classes(traits: tuple[Trait, ...]) -> Classes:
@@ -73,7 +75,8 @@ def prior_classes(traits: tuple[Trait, ...]) -> Classes:
     if has_given_name(traits):
         chance[[e.GIVEN_NAME, e.MIDDLE_WORDS]] = 1, 0.4
     rates = np.array([*people, household * (1 - chance[:, None])])
-    return Classes(rates, np.vstack([np.zeros((len(people), len(roles))), chance]))
+    by_class = np.vstack([np.zeros((len(people), len(roles))), chance])
+    return Classes(rates, by_class[..., None].repeat(e.LEVELS, 2), chance > 0.9)
 
 
 def has_given_name(traits: tuple[Trait, ...]) -> bool:

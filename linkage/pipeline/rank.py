@@ -6,7 +6,7 @@ import numpy as np
 
 from compute import Weights
 from linkage.pipeline.assign import group_starts
-from linkage.pipeline.compare import Examined
+from linkage.pipeline.compare import Examined, Examiner
 from linkage.pipeline.model import judge, looks_related
 from linkage.pipeline.plan import PAPER_CUTOFFS, WEIGHTED_FLOOR, Plan, Study, with_given_cutoffs
 from linkage.pipeline.results import UNFORCED, Array, Candidates, Reason, Zone
@@ -23,7 +23,7 @@ class Ranked:
     cutoffs: Cutoffs
 
 
-def rank(plan: Plan, studied: Study, pairs: Examined, concealed: bool) -> Ranked:
+def rank(plan: Plan, studied: Study, pairs: Examined, examiner: Examiner) -> Ranked:
     spec, counts = plan.spec, (studied.as_drawn.count_a, studied.as_drawn.count_b)
     # Sums of floats depend on their order, so the order must not depend on the files'.
     order = _order_by(_number(pairs.tie_b, pairs.row_b), pairs.tie_a)
@@ -35,7 +35,7 @@ def rank(plan: Plan, studied: Study, pairs: Examined, concealed: bool) -> Ranked
     probability, effects = np.full(len(pairs), np.nan), None
 
     if modelled:
-        judged = judge(spec, pairs, record, pairs.levels, pairs.ratios, counts)
+        judged = judge(spec, pairs, record, pairs.levels, pairs.ratios, counts, examiner.strangers.shares)
         probability, effects = judged.probability, judged.effects
         leading = np.flatnonzero(probability == _best_of(probability, record))
         start = np.array(plan.weights, float)
@@ -45,7 +45,7 @@ def rank(plan: Plan, studied: Study, pairs: Examined, concealed: bool) -> Ranked
         score = weighted_score(pairs.dice, weights)
         reason[probability < SURE] = Reason.WEAK
         kin = (probability < SURE) & (judged.household > (1 - probability) / 2)
-        reason[kin | looks_related(studied.traits, pairs.levels, concealed)] = Reason.RELATIVE
+        reason[kin | looks_related(studied.traits, pairs.levels, examiner.concealed)] = Reason.RELATIVE
         merit = probability
     else:
         score = pairs.whole if spec.fields or not spec.key_a else np.full(len(pairs), TOP_SCORE, np.int16)

@@ -19,7 +19,7 @@ from linkage.pipeline.errors import InputError
 from linkage.pipeline.finish import Facts, finish
 from linkage.pipeline.keys import parse_keys
 from linkage.pipeline.labels import locate, read_pair_file
-from linkage.pipeline.plan import Plan, Preview, Study, make_plan, preview_of, study
+from linkage.pipeline.plan import Plan, Preview, make_plan, preview_of, study
 from linkage.pipeline.progress import Progress, Tracker
 from linkage.pipeline.rank import rank
 from linkage.pipeline.rescue import rescue
@@ -90,10 +90,11 @@ def link(
             known = _locate(label_file, spools) if label_file is not None else labels
             known = _in_order(known if isinstance(known, Labels) else Labels.none(), held, spec)
             pairs, new = _union(plan, found, rescued.pairs, known)
-            examined = _examine(plan, studied, spools, held, pairs, track)
+            examiner = Examiner(plan.spec, studied, streamed.encoded)
+            examined = _examine(plan, examiner, spools, held, pairs, track)
 
             track.start("model")
-            ranked = rank(plan, studied, examined, streamed.encoded)
+            ranked = rank(plan, studied, examined, examiner)
 
             track.start("write")
             filters = plan.scored(held) if spec.dedupe else None
@@ -214,7 +215,7 @@ def _union(plan: Plan, found: Columns, rescued: Columns, labels: Labels) -> tupl
 
 
 def _examine(
-    plan: Plan, studied: Study, spools: tuple[Spool, Spool], held: Encoded, pairs: Columns, track: Tracker
+    plan: Plan, examiner: Examiner, spools: tuple[Spool, Spool], held: Encoded, pairs: Columns, track: Tracker
 ) -> Examined:
     """Also keeps, for the finished run, all of B and the A records that are candidates."""
     a, b = spools
@@ -222,7 +223,6 @@ def _examine(
     store.mkdir(exist_ok=True)
 
     def used() -> Iterator[pa.RecordBatch]:
-        examiner = Examiner(plan.spec, studied, a.encoded)
         for examined, records in examine_all(
             examiner, plan, a if plan.streamed == "a" else b, held, pairs, track.advance
         ):

@@ -15,6 +15,7 @@ _PRIOR_PAIRS = 300
 
 @dataclass(frozen=True)
 class Strangers:
+    shares: Array  # [comparisons, LEVELS]: how random pairs spread over the levels
     level_ratios: Array  # [comparisons, LEVELS]: 1 over the share of strangers at each level, or 1
     implied: list[tuple[int, int, float]]  # (i, j, the chance that strangers who agree on i agree on j)
 
@@ -40,7 +41,9 @@ def study_strangers(traits: tuple[Trait, ...], levels: Array, words: Array) -> S
         ratios[place] = np.where(prior > 0, (seen.sum() + weight) / (seen + weight * prior + 1e-9), 1)
         if trait.role in PLACES:
             places.append((place, words[:, trait.word]))
-    return Strangers(ratios, _implied(places))
+    shares = np.array([np.bincount(column, minlength=LEVELS) + 1.0 for column in levels.T])
+    shares[:, MISSING] = 0
+    return Strangers(shares / shares.sum(axis=1, keepdims=True), ratios, _implied(places))
 
 
 def _implied(places: list[tuple[int, Array]]) -> list[tuple[int, int, float]]:

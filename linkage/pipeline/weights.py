@@ -10,10 +10,11 @@ from linkage.pipeline.traits import GIVEN, LAST, Role, Trait
 
 _TOTAL = 1000
 _FITTED_PAIRS = 20_000
-# Share of the expected links that may fall below the lower cutoff: if the dubious zone stays within
-# its share of B, and if it does not.
-_MISSED, _MISSED_AT_MOST, _DUBIOUS_SHARE = 0.0005, 0.003, 0.045
+# Shares of the expected links: that lie below the lower cutoff when there is room; and that the model
+# would have got right but may be given up to keep the dubious zone within its share of B.
+_MISSED, _FORGONE, _DUBIOUS_SHARE = 0.0005, 0.003, 0.045
 SURE = 0.9
+_MIDDLE = 7500  # A few pairs cannot place the cutoffs, so they stay on either side of this.
 
 
 def information(traits: tuple[Trait, ...], frequencies: Frequencies) -> Array:
@@ -68,18 +69,26 @@ def fit_weights(start: Array, dice: Array, probability: Array) -> Array:
 
 
 def starting_cutoffs(score: Array, probability: Array, demoted: Array, count_b: int, floor: int) -> Cutoffs:
-    """From each B record's best candidate. The upper cutoff is where nine pairs in ten become links."""
+    """From each B record's best candidate.
+
+    The upper cutoff is where nine pairs in ten become links, and the lower leaves almost no link below
+    it. If that makes the dubious zone too large, the upper gives way, as far as one pair in two, and
+    then the lower gives a little.
+    """
+    steps = np.arange(floor, 9501, 10)
 
     def below(weights: Array) -> Array:
-        return np.concatenate([[0], np.bincount(score, weights, TOP_SCORE + 1).cumsum()])[:-1]
+        return np.concatenate([[0], np.bincount(score, weights, TOP_SCORE + 1).cumsum()])[steps]
 
-    steps = np.arange(floor, 9501, 10)
-    links, pairs = below(probability)[steps], below(np.ones(len(score)))[steps]
-    upper = int(np.argmax((SURE * pairs - links)[::-1]))
-    upper = max(int(steps[::-1][upper]), 8000)
-    dubious = np.count_nonzero((score < upper) | demoted) - pairs
-    lost = links / max(probability.sum(), 1)
-    allowed = (lost <= _MISSED) | (
-        (lost <= _MISSED_AT_MOST) & (np.roll(dubious, 1) > _DUBIOUS_SHARE * count_b)
-    )
-    return Cutoffs(min(int(steps[allowed].max(initial=floor)), upper, 8000), upper)
+    links, pairs, clear = below(probability), below(np.ones(len(score))), below(~demoted)
+    gains, expected = below(np.maximum(2 * probability - 1, 0)), max(probability.sum(), 1)
+    room = _DUBIOUS_SHARE * count_b
+    even, sure = (len(steps) - 1 - int(np.argmax((share * pairs - links)[::-1])) for share in (0.5, SURE))
+    strict = np.count_nonzero(links <= _MISSED * expected) - 1
+    lenient = max(np.count_nonzero(gains <= _FORGONE * expected) - 1, strict)
+    not_matched = clear + np.count_nonzero(demoted)
+    if not_matched[even] - pairs[max(lenient, 0)] > 2 * room:  # Out of reach, so not worth any links.
+        lenient = max(np.count_nonzero(gains <= _MISSED * expected) - 1, strict)
+    upper = np.clip(np.count_nonzero(not_matched - pairs[max(strict, 0)] <= room) - 1, even, sure)
+    lower = np.clip(np.count_nonzero(not_matched[upper] - pairs > room), strict, lenient)
+    return Cutoffs(min(int(steps[max(min(lower, upper), 0)]), _MIDDLE), max(int(steps[upper]), _MIDDLE))

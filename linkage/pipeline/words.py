@@ -95,6 +95,19 @@ def _sound(word: int) -> int:
 
 
 @kernel
+def runs_together(word: int, first: int, second: int) -> bool:
+    """Whether a word is two others with the space between them lost, or typed as a letter."""
+    shift = 6 * length(first)
+    if first >= LONG or word & (1 << shift) - 1 != first or not second:
+        return False
+    if word < LONG:
+        return word >> shift == second or word >> shift + 6 == second
+    seen = NINE >> shift  # Only the first letters of the second word can be checked.
+    rest = word >> shift & seen
+    return shift <= 42 and (rest == second & seen or (shift <= 36 and rest >> 6 == second & seen >> 6))
+
+
+@kernel
 def likeness(x: int, y: int, concealed: bool) -> int:
     if x == y:
         return Likeness.EXACT.value
