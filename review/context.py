@@ -1,0 +1,79 @@
+"""Columns that are not compared but that reviewers see. A job copies them from the files to the run."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from django.utils.translation import gettext_noop
+
+from linkage import jobs, outcome, queues
+from linkage.models import Dataset, Job, Run
+from linkage.pipeline.spec import SIDES, Side
+from linkage.pipeline.store import read_batches, write_batches
+from review.differences import MASK_SAME
+from review.models import Queue
+from review.pairs import queue_of
+
+GATHER = "review.context.gather"
+MOST_COLUMNS = 8  # of each file
+
+
+def dataset_of(run: Run, side: Side) -> Dataset:
+    return run.dataset_b if side == "b" and run.dataset_b else run.dataset_a
+
+
+def chosen(queue: Queue, side: Side) -> list[str]:
+    return list(queue.files.context_a if side == "a" else queue.files.context_b)
+
+
+def request(queue: Queue) -> None:
+    if any(chosen(queue, side) for side in SIDES):
+        jobs.enqueue(GATHER, queue.run_id, queue.run.project, queue=queues.LONG)
+
+
+def gather(job: Job) -> None:
+    queue = queue_of(Run.objects.get(pk=job.subject_id))
+    for side in SIDES:
+        if columns := chosen(queue, side):
+            schema = pa.schema([(column, pa.string()) for column in columns])
+            write_batches(_path(queue, side), schema, _held_rows(job, queue, side))
+
+
+def _held_rows(job: Job, queue: Queue, side: Side) -> Iterator[pa.RecordBatch]:
+    """The chosen columns of the records that the run holds, in the same order."""
+    held = outcome.stored(queue.run).all_records(side)["row"].to_numpy()
+    table, start = dataset_of(queue.run, side).open(), 0
+    for batch in table.batches(chosen(queue, side)):
+        first, end = np.searchsorted(held, [start, start + len(batch)])
+        yield batch.take(held[first:end] - start)
+        start += len(batch)
+        jobs.report(
+            job, gettext_noop("Copying context columns"), (SIDES.index(side) + table.fraction_read) / 2
+        )
+
+
+def _path(queue: Queue, side: Side) -> Path:
+    return queue.run.folder / f"context-{side}.arrow"
+
+
+@lru_cache(maxsize=8)
+def _open(path: Path, _written: int, run: Run, side: Side) -> tuple[pa.Table, np.ndarray]:
+    return read_batches(path), outcome.stored(run).all_records(side)["row"].to_numpy()
+
+
+def values(queue: Queue, side: Side, rows: Sequence[int], masked: bool) -> list[list[tuple[str, str]]]:
+    """For each row, (column, value). A column that is still being copied is left out."""
+    columns, path = chosen(queue, side), _path(queue, side)
+    if not columns or not path.exists():
+        return [[] for _ in rows]
+    table, held = _open(path, path.stat().st_mtime_ns, queue.run, side)
+    return [
+        [
+            (column, MASK_SAME * 3 if masked else table[column][place].as_py())
+            for column in columns
+            if column in table.column_names
+        ]
+        for place in np.searchsorted(held, rows).tolist()
+    ]

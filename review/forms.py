@@ -1,0 +1,117 @@
+from typing import Any
+
+from django import forms
+from django.core.files.uploadedfile import UploadedFile
+from django.core.validators import MaxLengthValidator
+from django.utils.translation import gettext_lazy as _
+
+from linkage.pipeline.results import Zone
+from linkage.pipeline.spec import SIDES, TOP_SCORE
+from review import context
+from review.models import Label, Policy, Queue, Tag
+from review.search import Query
+from review.transfer import MOST_BYTES
+
+LONGEST_NOTE = 1000
+LARGEST_ID = 2**62
+ZONES = {Zone.MATCH: _("Match"), Zone.DUBIOUS: _("Dubious"), Zone.NON_MATCH: _("Non-match")}
+
+
+class DeskForm(forms.Form):
+    """What every request from the desk's script carries."""
+
+    desk = forms.CharField(max_length=32)
+    adjudicating = forms.BooleanField(required=False)
+    have = forms.CharField(required=False)  # the pairs whose cards the page holds, between spaces
+    want = forms.IntegerField(required=False, min_value=0, max_value=LARGEST_ID)  # one more that it needs
+    unskip = forms.BooleanField(required=False)
+
+
+class VoteForm(DeskForm):
+    pair = forms.IntegerField(min_value=0, max_value=LARGEST_ID)
+    action = forms.ChoiceField(choices=[(word, word) for word in (*Label.values, "undo", "skip", "resume")])
+    token = forms.UUIDField()
+    rival = forms.IntegerField(required=False, min_value=0, max_value=LARGEST_ID)
+    tags = forms.MultipleChoiceField(choices=Tag, required=False)
+    note = forms.CharField(required=False, max_length=2 * LONGEST_NOTE)  # forms send a line break as two
+    seconds = forms.FloatField(required=False, min_value=0)
+
+
+class RevealForm(DeskForm):
+    pair = forms.IntegerField(min_value=0, max_value=LARGEST_ID)
+
+
+class PolicyForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = Policy
+        fields = ["reviews", "overlap", "lease_minutes", "masked", "guidance"]
+        widgets = {"guidance": forms.Textarea({"rows": 5})}
+
+
+class ContextForm(forms.Form):
+    def __init__(self, data: Any, queue: Queue) -> None:
+        super().__init__(data, initial={side: context.chosen(queue, side) for side in SIDES})
+        too_many = MaxLengthValidator(context.MOST_COLUMNS, _("Choose at most %(limit_value)s columns."))
+        for side in SIDES if queue.run.dataset_b else SIDES[:1]:
+            dataset, compared = context.dataset_of(queue.run, side), queue.run.asked.columns(side)
+            self.fields[side] = forms.MultipleChoiceField(
+                label=dataset.name,
+                choices=[(column, column) for column in dataset.columns if column not in compared],
+                required=False,
+                validators=[too_many],
+                widget=forms.CheckboxSelectMultiple,
+            )
+
+    def columns(self) -> tuple[list[str], list[str]]:
+        return self.cleaned_data["a"], self.cleaned_data.get("b", self.cleaned_data["a"])
+
+
+class SearchForm(forms.Form):
+    text = forms.CharField(label=_("Name, id or other value"), required=False, max_length=100)
+    zone = forms.TypedChoiceField(
+        label=_("Zone"),
+        choices=[("", _("Any")), *((int(zone), name) for zone, name in ZONES.items())],
+        coerce=int,
+        empty_value=None,
+        required=False,
+    )
+    status = forms.ChoiceField(
+        label=_("Status"),
+        required=False,
+        choices=[
+            ("", _("Any")),
+            ("linked", _("Linked")),
+            ("unlinked", _("Not linked")),
+            ("labelled", _("Labelled")),
+            ("unlabelled", _("Not labelled")),
+            ("unsure", _("Unsure")),
+            ("split", _("Reviewers disagreed")),
+        ],
+    )
+    low = forms.IntegerField(label=_("Score from"), required=False, min_value=0, max_value=TOP_SCORE)
+    high = forms.IntegerField(label=_("Score to"), required=False, min_value=0, max_value=TOP_SCORE)
+    rivals = forms.BooleanField(label=_("Include rivals"), required=False)
+
+    def query(self) -> Query:
+        return Query(**self.cleaned_data)
+
+
+class OverruleForm(forms.Form):
+    label = forms.ChoiceField(choices=Label.choices[:2], required=False)  # blank withdraws
+    note = forms.CharField(label=_("Why"), required=False, max_length=LONGEST_NOTE)
+
+
+class ImportForm(forms.Form):
+    file = forms.FileField(
+        label=_("Label file"),
+        help_text=_(
+            "Columns id_a, id_b and label. A label is match, non-match or unsure; blanks are skipped."
+        ),
+    )
+
+    def clean_file(self) -> UploadedFile:
+        upload: UploadedFile = self.cleaned_data["file"]
+        if (upload.size or 0) > MOST_BYTES:
+            most = {"most": MOST_BYTES // 1_000_000}
+            raise forms.ValidationError(_("A label file may be %(most)s MB at most."), params=most)
+        return upload
