@@ -2,13 +2,16 @@
 
 import ctypes
 import sys
+from typing import Any
 
-from numba import config
+import numba
 
 from compute.cpu import CpuDevice
 from compute.device import Device, DeviceError
 
 BACKENDS = ("auto", "cpu", "cuda", "hybrid")
+
+config: Any = numba.config  # Its settings are made at run time.
 
 
 def choose_devices(backend: str = "auto", threads: int | None = None) -> list[Device]:

@@ -4,9 +4,10 @@ import platform
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+intrinsic: Any = extending.intrinsic  # Its annotations miss that callers omit the first argument.
 
 ARM = platform.machine().lower() in ("aarch64", "arm64")
 I32, I64 = ir.IntType(32), ir.IntType(64)

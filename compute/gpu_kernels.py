@@ -4,6 +4,9 @@ Arrays are flat. Numba widens every integer result to 64 bits and turns a mix of
 float, so values are cast back where it matters. Importing this module loads Numba's CUDA target.
 """
 
+# Numba's annotations describe its compiler's stubs, not what these names mean inside a kernel.
+# mypy: ignore-errors
+
 from typing import Any
 
 import numpy as np
@@ -31,10 +34,9 @@ def search_kernel(words: int) -> Any:
     folds = -(-halves // FOLD)
     stride = halves // 4 * 4 + 4  # A target, then its number of bits, in whole 16-byte loads.
     staged = 128 if words <= 32 else 32
-    stage_size = staged * stride
 
     def search(targets: Any, first: int, queries: Any, keys: Any, cutoff: int, top_k: int) -> None:
-        stage = cuda.shared.array(stage_size, np.uint32)
+        stage = cuda.shared.array((staged, stride), np.uint32)
         ours = cuda.local.array(halves, np.uint32)
         query = cuda.blockIdx.x * THREADS + cuda.threadIdx.x
         active = query < len(queries) // halves  # Idle threads still stage targets and meet the barriers.
@@ -52,9 +54,9 @@ def search_kernel(words: int) -> Any:
                 row = min(start + place, end - 1)
                 bits = 0
                 for half in range(halves):
-                    stage[place * stride + half] = targets[row * halves + half]
+                    stage[place, half] = targets[row * halves + half]
                     bits += np.int64(cuda.popc(targets[row * halves + half]))
-                stage[place * stride + halves] = bits
+                stage[place, halves] = bits
             cuda.syncthreads()
             if not active:
                 continue
@@ -62,31 +64,33 @@ def search_kernel(words: int) -> Any:
             for batch in range(0, staged, 32):
                 room = np.int32(10000 - max(cutoff, (worst >> 32) - 1))
                 ruled_out = np.uint32(0)
-                for lane in range(32):
-                    at = (batch + lane) * stride
+                lane = np.uint32(0)  # Unsigned, or each read would test for a negative index.
+                while lane < 32:  # Unlike `range`, this leaves no 64-bit bookkeeping in the loop.
+                    target = stage[np.uint32(batch + lane)]
+                    lane = np.uint32(lane + 1)
                     differing = np.int32(0)
                     for fold in range(folds):
                         merged = np.uint32(0)
                         for step in range(FOLD):
                             if fold * FOLD + step < halves:
                                 half = fold * FOLD + step
-                                merged = np.uint32(merged | ours[half] ^ stage[at + half])
+                                merged = np.uint32(merged | ours[half] ^ target[half])
                         differing = np.int32(differing + np.int32(cuda.popc(merged)))
-                    margin = np.int32((size + np.int32(stage[at + halves])) * room - differing * 10000)
+                    margin = np.int32((size + np.int32(target[halves])) * room - differing * 10000)
                     ruled_out = np.uint32(ruled_out << 1 | np.uint32(margin) >> 31)
 
                 survivors = np.uint32(~ruled_out)
                 while survivors:
                     bit = np.int64(cuda.ffs(survivors)) - 1
                     survivors = np.uint32(survivors & (survivors - 1))
-                    place = batch + 31 - bit
+                    place = np.uint32(batch + 31 - bit)
                     common = 0
                     for half in range(halves):
-                        common += np.int64(cuda.popc(np.uint32(ours[half] & stage[place * stride + half])))
-                    total = max(size + np.int64(stage[place * stride + halves]), 1)
+                        common += np.int64(cuda.popc(np.uint32(ours[half] & stage[place, half])))
+                    total = max(size + np.int64(stage[place, halves]), 1)
                     score = np.int64(np.uint32(20000 * common) // np.uint32(total))
-                    key = (score + 1) << 32 | ROW_MASK - (first + start + place)
-                    if score >= cutoff and key > worst and start + place < end:
+                    key = (score + 1) << 32 | ROW_MASK - (first + start + np.int64(place))
+                    if score >= cutoff and key > worst and start + np.int64(place) < end:
                         # Each place keeps the larger key and passes the smaller on, so no lock is needed.
                         for rank in range(top_k):
                             key = min(key, cuda.atomic.max(keys, best + rank, key))

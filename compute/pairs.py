@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from compute.bits import I64, popcount, prefetch
+from compute.bits import I64, intrinsic, popcount, prefetch
 from compute.device import Filters, Formula, Rows, Scorer, Scores, Weights
 from compute.jit import kernel
 

@@ -13,9 +13,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from compute.bits import ARM, I32, I64, call
+from compute.bits import ARM, I32, I64, call, intrinsic
 
 TILE_WORDS = 4 if ARM else 8  # With planes of more than two NEON registers, the digits spill.
 LANES = 64 * TILE_WORDS

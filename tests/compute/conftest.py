@@ -1,0 +1,1 @@
+from tests.compute.simulator import simulator  # noqa: F401
