@@ -76,7 +76,7 @@ def modelled_table(fit: Fit) -> Table:
     accepted = running_sums(cells.step, cells.size * cells.acceptable, above=True)
     false = fit.by_cutoff(cells.acceptable, true=False, above=True)
     below = fit.by_cutoff(np.ones(len(cells.size), bool), true=True, above=False)
-    partners = fit.true.sum() + (cells.size - fit.labelled) @ fit.rate
+    partners = fit.expected_true().sum()
     return _table(GRID, reaching, accepted, false, below, partners)
 
 
@@ -99,7 +99,7 @@ def sampled_table(
         )
         unanswered = by_group(reach[waiting], weighting.group[waiting], above=above)
         rest = among_waiting(weighting, hits, unanswered, outside.sum(axis=1))
-        return rest.plus(Estimate.of((hits + outside).sum(axis=1)))
+        return rest.map(lambda count: count + (hits + outside).sum(axis=1))
 
     wrong = (answers.partner != frame.standing[answers.record]) & frame.acceptable[answers.record]
     false = total(wrong, step[answers.record], weighting.waiting & frame.acceptable, step, above=True)

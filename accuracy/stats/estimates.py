@@ -1,6 +1,5 @@
 """Accuracy figures from the labels: weighted counts of errors, corrected for what people have put right."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,6 +72,8 @@ def among_waiting(weighting: Weighting, hits: NDArray, waiting: NDArray, outside
     )
     most = waiting.sum(axis=-1)
     unknown = ((waiting > 0) & (counts == 0)).any(axis=-1)
+    # Records come whole, so the limits are rounded outwards.
+    unsampled = Estimate(unsampled.value, np.floor(unsampled.low), np.ceil(unsampled.high))
     return unsampled.map(lambda count: np.where(unknown, np.nan, np.clip(count - outside, 0, most)))
 
 
@@ -80,13 +81,12 @@ def figures(
     frame: Frame,
     weighting: Weighting,
     answers: Answers,
-    allowance: Callable[[Estimate], Estimate] | None = None,
+    unseen: Estimate,
     within: Flags | None = None,
 ) -> dict[str, Estimate]:
     """Accuracy of the links as they stand, and the counts behind it.
 
-    `allowance` gives the partners that no label can reveal, from the missed links that labels can.
-    `within` marks the B rows of a subgroup.
+    `unseen` counts the partners that no label can reveal. `within` marks the B rows of a subgroup.
     """
     inside = np.ones(frame.size, bool) if within is None else within
     linked = frame.link != NOBODY
@@ -104,7 +104,7 @@ def figures(
         events = before[kind] & ours
         hits = np.bincount(weighting.group[answers.record[events & sampled]], minlength=groups)
         rest = among_waiting(weighting, hits, waiting, np.sum(events & ~sampled))
-        return rest.plus(Estimate.of(np.sum(after[kind] & ours)))
+        return rest.map(lambda count: count + np.sum(after[kind] & ours))
 
     links = int(np.sum(linked & inside))
     false, stray = count("false", open_linked), count("stray", open_linked)
@@ -112,7 +112,6 @@ def figures(
     hidden = np.sum((answers.partner == HIDDEN) & ours)
     missed_shown = missed.map(lambda value: value - hidden)
     true = false.taken_from(links)
-    unseen = allowance(missed) if allowance else Estimate.of(0)
     missed = missed.plus(unseen)
     # An unseen partner is as likely behind a false link as behind an unlinked record.
     dropped, unlinked = count("dropped", open_unlinked), int(inside.sum()) - links

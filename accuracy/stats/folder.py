@@ -16,6 +16,7 @@ from linkage.pipeline.labels import BLANK, MATCH, NON_MATCH, LabelledPairs, read
 from linkage.pipeline.outputs import applied_labels
 from linkage.pipeline.read import open_table
 from linkage.pipeline.results import Labels
+from linkage.pipeline.retrain import retrain
 from linkage.pipeline.spec import SIDES
 from linkage.pipeline.store import StoredRun
 from linkage.pipeline.write import write_file
@@ -24,8 +25,9 @@ from linkage.pipeline.write import write_file
 def open_session(run: StoredRun, label_files: list[Path]) -> Session:
     """The links as the folder has them. Labels in `label_files` judge those links and change none."""
     applied = applied_labels(run) or Labels.none()
-    probability = cross_fitted(run, applied)
-    frame = build_frame(run, run.cutoffs, decide(run, run.cutoffs, applied, probability), probability)
+    retrained = retrain(run, applied)
+    now = decide(run, run.cutoffs, applied, retrained)
+    frame = build_frame(run, run.cutoffs, now, cross_fitted(run, applied, retrained))
     labels = LabelledPairs(applied.row_a, applied.row_b, np.where(applied.match, MATCH, NON_MATCH))
     for path in label_files:
         labels = _updated(run, labels, path)

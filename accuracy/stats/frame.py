@@ -18,6 +18,7 @@ Flags = NDArray[np.bool_]
 
 NOBODY = -1  # in place of a candidate: no link, or no partner
 HIDDEN = -2  # a partner that is not among the record's candidates; only a truth file can tell
+HEDGE = 0.05
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,11 @@ class Frame:
         """The run's own probability where it has one. No label enters it, and no interval rests on it."""
         model = np.asarray(self.run.candidates.probability, float)
         return np.clip(np.where(np.isnan(model), self.chance_by_score, model), expit(-12), expit(12))
+
+    @cached_property
+    def hedged_chance(self) -> Floats:
+        """With a little of the score's own say, in case the model is too sure of itself somewhere."""
+        return (1 - HEDGE) * self.chance + HEDGE * self.chance_by_score
 
 
 def build_frame(

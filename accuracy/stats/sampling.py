@@ -17,8 +17,6 @@ from linkage.pipeline.errors import InputError
 MOST_STRATA = 32
 SMALLEST_ROUND, LARGEST_ROUND = 2, 100_000
 PLAUSIBLE = 0.02  # a rival with this chance of being the partner is put to the reviewer too
-# The share of a record's risk that comes from its score alone, in case the model is blind somewhere.
-HEDGE = 0.1
 # An interval allows about three unseen errors of the largest weight. This many errors per label, added to
 # every stratum's risk, keep that weight in proportion.
 CAUTION = 2.0
@@ -70,7 +68,7 @@ def stratify(frame: Frame, first_round: int) -> Design:
     """
     shown = frame.chance >= PLAUSIBLE
     shown[frame.standing[frame.standing != NOBODY]] = True
-    risk = _risk(frame, shown, frame.chance)
+    risk = _risk(frame, shown, frame.hedged_chance)
     per_side = int(np.clip(first_round // 8, 1, MOST_STRATA // 2))
     stratum = np.zeros(frame.size, np.intp)
     for side, linked in enumerate((False, True)):
@@ -105,6 +103,11 @@ def draw_round(frame: Frame, design: Design, size: int, seed: int, chance: Float
     sizes = np.bincount(design.stratum)
     risk = np.bincount(design.stratum, _risk(frame, design.shown, chance))
     worth = sizes * _deviation(risk / np.maximum(sizes, 1), planned)
+    # Linked records decide PPV and unlinked ones sensitivity. The cube root minimises the sum of the two
+    # standard errors, where plain Neyman allocation would starve the one that is smaller.
+    linked = 2 * np.bincount(design.stratum, frame.automatic != NOBODY) > sizes
+    worth[0] = 0
+    worth /= np.cbrt(np.maximum(np.bincount(linked, worth), 1))[linked.astype(int)]
     random = np.random.default_rng([seed, len(design.rounds)])
 
     left = np.flatnonzero(~design.drawn & (design.stratum > 0))
@@ -142,9 +145,8 @@ def _risk(frame: Frame, shown: Flags, chance: Floats) -> Floats:
     """Per record, the chance that its label contradicts the automatic decision."""
     pairs = np.flatnonzero(shown)
     rows = frame.run.candidates.row_b[pairs]
-    blend = (1 - HEDGE) * chance[pairs] + HEDGE * frame.chance_by_score[pairs]
-    link = frame.automatic[rows]
-    wrong = np.where(link == NOBODY, blend, np.where(link == pairs, 1 - blend, 0))
+    link, chance = frame.automatic[rows], chance[pairs]
+    wrong = np.where(link == NOBODY, chance, np.where(link == pairs, 1 - chance, 0))
     return np.minimum(np.bincount(rows, wrong, frame.size), 1)
 
 

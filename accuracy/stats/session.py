@@ -54,11 +54,11 @@ class Session:
 
     def figures(self, within: Flags | None = None) -> dict[str, Estimate]:
         """Overall, or for the B rows `within`. A subgroup's sensitivity leaves out unseen partners."""
-        whole = within is None and not self.exact
-        return figures(self.frame, self.weighting, self.answers, self._unseen if whole else None, within)
-
-    def _unseen(self, missed_shown: Estimate) -> Estimate:
-        return unseen_partners(self.frame, self.design.shown, missed_shown)
+        if within is not None or self.exact:
+            return figures(self.frame, self.weighting, self.answers, Estimate.of(0), within)
+        return figures(
+            self.frame, self.weighting, self.answers, unseen_partners(self.frame, self.design.shown, self.fit)
+        )
 
     def table(self, cutoffs: Indices) -> Table:
         counts = self.figures()

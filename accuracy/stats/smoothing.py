@@ -1,8 +1,8 @@
 """A smooth picture of where the errors lie, from every label: for placing labels and suggesting cutoffs.
 
 A Bayesian logistic regression starts from the run's own chances and bends them along the score and along
-their log-odds. Queue labels may enter, since the queue is ordered by those same two things. No published
-figure or interval comes from this model.
+their log-odds. Queue labels may enter, since the queue is ordered by those same two things. Of the
+published figures, only the allowance for unseen partners uses this model.
 """
 
 from dataclasses import dataclass
@@ -17,11 +17,13 @@ from linkage.pipeline.spec import TOP_SCORE
 
 STEP = 20  # cutoffs are suggested on this grid
 GRID = np.arange(0, TOP_SCORE + 1, STEP)
-_SURE = 9.0  # log-odds beyond this are not told apart
-_ODDS_KNOTS = np.arange(-_SURE, _SURE + 1, 3.0)
+_SURE = 10.0  # log-odds beyond this are not told apart
+_ODDS_KNOTS = np.arange(-_SURE, _SURE + 1, 2.5)
 _SCORE_KNOTS = np.arange(5000, TOP_SCORE + 1, 500.0)
-# Prior standard deviations: a shift, a change of slope, a shift for demoted pairs, and local bends.
-_SHIFT, _SLOPE, _DEMOTED, _BEND = 1.0, 0.3, 1.0, 0.6
+# Prior standard deviations of one bend, in log-odds. Bends are local, so that errors among the dubious
+# pairs are not carried over to the safest ones.
+_SHARED_BEND, _OWN_BEND, _SCORE_BEND = 0.5, 0.5, 0.5
+_WITHOUT_MODEL = 2.0  # chances guessed from the score alone are that much less trusted
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,10 @@ class Fit:
     def chance(self) -> Floats:
         """Per candidate."""
         return np.append(self.rate, 0)[self.cells.of]
+
+    def expected_true(self) -> Floats:
+        """Per cell."""
+        return self.true + (self.cells.size - self.labelled) * self.rate
 
     def by_cutoff(self, among: Flags, *, true: bool, above: bool) -> Estimate:
         """At each cutoff of GRID, the true or false pairs above or below it in the cells `among`."""
@@ -78,7 +84,7 @@ def pool(frame: Frame, shown: Flags) -> Cells:
     standing = frame.standing[rows] == pairs
     acceptable = standing & frame.acceptable[rows]
     step = np.searchsorted(GRID, frame.level[pairs], "right")
-    odds = np.clip(logit(frame.chance[pairs]), -_SURE, _SURE)
+    odds = np.clip(logit(frame.hedged_chance[pairs]), -_SURE, _SURE)
     key = ((step * 64 + np.round(2 * (odds + _SURE)).astype(int)) * 2 + standing) * 2 + acceptable
     _, first, cell, size = np.unique(key, return_index=True, return_inverse=True, return_counts=True)
     of = np.full(len(shown), NOBODY, np.intp)
@@ -87,10 +93,13 @@ def pool(frame: Frame, shown: Flags) -> Cells:
     score = np.bincount(cell, frame.run.candidates.score[pairs]) / size
 
     def bumps(values: Floats, knots: Floats) -> Floats:
-        return np.asarray(_BEND * np.exp(-(((values[:, None] - knots) / (knots[1] - knots[0])) ** 2) / 2))
+        return np.asarray(np.exp(-(((values[:, None] - knots) / (knots[1] - knots[0])) ** 2) / 2))
 
-    lines = [np.full(len(size), _SHIFT), _SLOPE * offset, _DEMOTED * ~acceptable[first]]
-    basis = np.column_stack([*lines, bumps(offset, _ODDS_KNOTS), bumps(score, _SCORE_KNOTS)])
+    along_odds, plain = bumps(offset, _ODDS_KNOTS), acceptable[first, None]
+    basis = np.column_stack([
+        _SHARED_BEND * along_odds, _OWN_BEND * along_odds * plain, _OWN_BEND * along_odds * ~plain,
+        _SCORE_BEND * bumps(score, _SCORE_KNOTS),
+    ]) * (1 if frame.run.summary["model"] else _WITHOUT_MODEL)  # fmt: skip
     return Cells(of, size.astype(float), step[first], standing[first], acceptable[first], offset, basis)
 
 

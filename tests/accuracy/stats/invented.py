@@ -37,6 +37,9 @@ def run_of(
     summary = {
         "cutoffs": dict(zip(("lower", "upper"), cutoffs, strict=True)),
         "counts": {"records_a": count, "records_b": records or int(row_b.max()) + 1},
+        "model": not np.isnan(probability).all(),
+        "floor": 0,
+        "recapture": {"keys": 1, "links": [0] * 5},
         "rescue": dict(zip(("eligible", "searched", "found"), rescue, strict=True)),
     }
     return StoredRun(Path(), Spec(), summary, Candidates(**arrays | columns))

@@ -73,7 +73,7 @@ def test_suggestions_from_a_sample_nearly_always_meet_the_targets(model):
     run, true = population(model=model)
     first = start(run)
     sessions = [labelled_round(labelled_round(first, true, 400, seed), true, 400, seed) for seed in range(40)]
-    assert np.mean([meets(run, true, session.suggest(TARGETS)) for session in sessions]) >= 0.85
+    assert np.mean([meets(run, true, session.suggest(TARGETS)) for session in sessions]) >= 0.9
 
 
 def test_labels_on_dubious_pairs_move_the_cutoffs_but_certify_nothing():

@@ -1,0 +1,157 @@
+"""Simulates calibration sessions whose labels are answered from the truth, and checks what they report.
+
+    python -m benchmarks.calibration DATA [DATA ...] [--sessions 2000] [--labels 1000] [--one-to-one DATA]
+
+A data folder holds truth.csv, and cohort.csv and events.csv or a.csv and b.csv. One line of JSON is printed
+for each. The yardstick is a simple random sample of as many B records, each shown with its true partner.
+"""
+
+import argparse
+import json
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.stats import binomtest
+
+from accuracy.stats.cutoffs import Table, Targets
+from accuracy.stats.frame import NOBODY, build_frame
+from accuracy.stats.sampling import pairs_to_label, stratify
+from accuracy.stats.session import Session, begin
+from linkage.pipeline.labels import MATCH, NON_MATCH, LabelledPairs, read_pairs
+from linkage.pipeline.spec import TOP_SCORE
+from linkage.pipeline.store import StoredRun, open_run
+from pareia.cli import main as pareia
+
+FIGURES = ("sensitivity", "ppv", "specificity", "shown_sensitivity")
+TARGETS = Targets(ppv=0.995, missed=0.005)
+
+
+def simulate(start: Session, true: np.ndarray, sizes: list[int], seed: int, adaptive: bool) -> Session:
+    """One session. `true` marks the true candidates."""
+    session, candidates = start, start.frame.run.candidates
+    pairs = np.empty(0, np.intp)
+    for size in sizes:
+        design = (session if adaptive else replace(session, answers=start.answers)).draw(size, seed)
+        pairs = np.concatenate([pairs, pairs_to_label(start.frame, design, design.rounds[-1])])
+        labels = LabelledPairs(
+            candidates.row_a[pairs], candidates.row_b[pairs], np.where(true[pairs], MATCH, NON_MATCH)
+        )
+        session = replace(session, design=design).labelled(labels)
+    return session
+
+
+def random_samples(exact: Session, size: int, sessions: int) -> dict[str, dict[str, float]]:
+    """The mean width of Wilson's interval, and the RMSE, from simple random samples."""
+    link, partner = exact.frame.link, exact.answers.partner
+    right = (link == partner) & (link != NOBODY)
+    shares = {
+        "sensitivity": (right, partner != NOBODY),
+        "shown_sensitivity": (right, partner >= 0),
+        "ppv": (right, link != NOBODY),
+        "specificity": ((link == NOBODY) & (partner == NOBODY), partner == NOBODY),
+    }
+    random = np.random.default_rng(0)
+    drawn = np.array([random.choice(len(link), min(size, len(link)), replace=False) for _ in range(sessions)])
+    baseline = {}
+    for name, (good, whole) in shares.items():
+        hits, trials = good[drawn].sum(axis=1), whole[drawn].sum(axis=1)
+        intervals = [
+            binomtest(k, n).proportion_ci(method="wilson") for k, n in zip(hits, trials, strict=True)
+        ]
+        baseline[name] = {
+            "wilson_width": np.mean([high - low for low, high in intervals]),
+            "random_rmse": np.sqrt(np.mean((hits / trials - good.sum() / whole.sum()) ** 2)),
+        }
+    return baseline
+
+
+def judge_figure(found: np.ndarray, truth: float) -> dict[str, float]:
+    """`found` is [sessions, (estimate, low, high)]; NaN counts as a miss."""
+    value, low, high = found.T
+    reach = np.maximum(value - low, high - value)
+    return {
+        "truth": truth,
+        "coverage": np.mean((low <= truth) & (truth <= high)),
+        "width": np.nanmean(high - low),
+        "reach": np.nanmean(reach),
+        "within_a_point": np.mean(reach <= 0.01),
+        "bias": np.nanmean(value - truth),
+        "rmse": np.sqrt(np.nanmean((value - truth) ** 2)),
+    }
+
+
+def judge_cutoffs(table: Table, suggested: np.ndarray) -> dict[str, float]:
+    """`table` is exact and has every score; `suggested` is [sessions, (lower, upper)]."""
+    as_lower, as_upper = table.meets(TARGETS)
+    lower, upper = suggested.T
+    best = table.narrowest(TARGETS)
+    return {
+        "both_met": np.mean(as_lower[lower] & as_upper[upper]),
+        "median_dubious": np.median(table.reaching[lower] - table.accepted[upper]),
+        "smallest_dubious": table.dubious(best.lower, best.upper) if best else np.nan,
+    }
+
+
+def measure(
+    run: StoredRun, truth: Path, sessions: int, labels: int, rounds: int, adaptive: bool
+) -> dict[str, Any]:
+    sizes = [len(part) for part in np.array_split(range(labels), rounds)]
+    frame = build_frame(run, run.cutoffs)
+    start = begin(frame, stratify(frame, sizes[0]))
+    pairs = read_pairs(run, truth, truth=True)
+    exact = start.with_truth(pairs)
+    index = run.candidates.find(pairs.row_a, pairs.row_b)
+    true = np.isin(np.arange(len(run.candidates)), index)
+
+    found, suggested = np.empty((len(FIGURES), sessions, 3)), np.empty((sessions, 2), int)
+    for seed in range(sessions):
+        session = simulate(start, true, sizes, seed, adaptive)
+        figures, cutoffs = session.figures(), session.suggest(TARGETS)
+        found[:, seed] = [(figures[name].value, figures[name].low, figures[name].high) for name in FIGURES]
+        suggested[seed] = cutoffs.lower, cutoffs.upper
+
+    truths, baseline = exact.figures(), random_samples(exact, labels, sessions)
+    result = {
+        name: judge_figure(found[at], float(truths[name].value)) | baseline[name]
+        for at, name in enumerate(FIGURES)
+    }
+    result["cutoffs"] = judge_cutoffs(exact.table(np.arange(TOP_SCORE + 1)), suggested)
+    return {
+        name: {key: round(float(value), 5) for key, value in part.items()} for name, part in result.items()
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path, nargs="*")
+    parser.add_argument("--one-to-one", type=Path, action="append", default=[], metavar="DATA")
+    parser.add_argument("--method", default="weighted")
+    parser.add_argument("--sessions", type=int, default=2000)
+    parser.add_argument("--labels", type=int, default=1000, help="in all, over the rounds")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--blind", action="store_true", help="draw each round without the earlier labels")
+    arguments = parser.parse_args()
+    for folder in arguments.data + arguments.one_to_one:
+        names = ("a.csv", "b.csv") if (folder / "a.csv").exists() else ("cohort.csv", "events.csv")
+        options = ["--method", arguments.method, *["--one-to-one"] * (folder in arguments.one_to_one)]
+        with tempfile.TemporaryDirectory() as out:
+            if pareia(["link", *(str(folder / name) for name in names), "--out", out, *options]):
+                raise SystemExit(1)
+            result = measure(
+                open_run(Path(out)),
+                folder / "truth.csv",
+                arguments.sessions,
+                arguments.labels,
+                arguments.rounds,
+                not arguments.blind,
+            )
+        print(json.dumps({"data": folder.name, **result}), flush=True)
+
+
+if __name__ == "__main__":
+    main()
