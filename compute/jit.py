@@ -1,6 +1,7 @@
 """The decorator for every CPU kernel, and the cache that keeps compiled kernels between runs."""
 
 import hashlib
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -97,7 +98,7 @@ class _Cache(caching.FunctionCache):
     def _select(self, signature: Any, codegen: Any) -> None:
         function = self._py_func
         variant = _digest([signature, codegen.magic_tuple(), sys.version_info[:2]])
-        code = _digest([self._options, numba.config.BOUNDSCHECK, *_describe(function, [], set())])
+        code = _digest([self._options, os.environ.get("NUMBA_BOUNDSCHECK"), *_describe(function, [], set())])
         name = f"{function.__module__}.{function.__name__}-{variant}-{code}"
         self._cache_file = caching.IndexDataCacheFile(self._cache_path, name, code)
 
