@@ -69,8 +69,8 @@ class Examiner:
             rng = np.random.default_rng(0)
             size = min(_RANDOM_PAIRS, len(studied.a) * len(studied.b))
             rows = [rng.integers(len(sample), size=size) for sample in (studied.a, studied.b)]
-            levels = self.examine(studied.a, studied.b, Columns(*rows), Columns(*rows)).levels
-            self.strangers = study_strangers(studied.traits, levels, studied.a.words)
+            random = self.examine(studied.a, studied.b, Columns(*rows), Columns(*rows))
+            self.strangers = study_strangers(studied.traits, random.levels, random.ratios, studied.a.words)
 
     def examine(self, a: Encoded, b: Encoded, places: Columns, rows: Columns) -> Examined:
         """`places` are the pairs' places in `a` and `b`, and `rows` their rows in the files."""

@@ -208,16 +208,15 @@ def _compare_later_words(
 ) -> None:
     """Pair off the words after the given name, the most alike first."""
     a, b = pair.a, pair.b
-    free_a = free_b = size_a = size_b = last_a = last_b = 0
+    free_a = free_b = last_a = last_b = 0
     for at in range(1, LAST + 1):
         if a[slot + at]:
-            free_a, size_a, last_a = free_a | 1 << at, size_a + 1, at
+            free_a, last_a = free_a | 1 << at, at
         if b[slot + at]:
-            free_b, size_b, last_b = free_b | 1 << at, size_b + 1, at
-    if not (size_a and size_b):
+            free_b, last_b = free_b | 1 << at, at
+    if not (last_a and last_b):
         return
     last, middle = DIFFERENT, MISSING
-    pair.ratios[place + LAST_WORD] = 1 / max(shares.lengths[slot, size_a], shares.lengths[slot, size_b], 0.1)
     for level in range(EXACT, INITIAL + 1):
         for i in range(LAST if free_a and free_b else 0, 0, -1):
             for j in range(LAST if free_a >> i & 1 else 0, 0, -1):

@@ -28,7 +28,7 @@ class Frequencies(NamedTuple):
     unseen: Array
     step: Array
     agreement: Array  # the chance that two strangers agree
-    lengths: Array  # [slot, words]: the share of names with this many words after the given name
+    later_words: Array  # how many words follow the given name, on average
     sampled: Counts  # the content hashes of the records counted
 
 
@@ -56,7 +56,7 @@ def measure(traits: tuple[Trait, ...], one_file: Array, both: Array, content: Ar
     The spread of values is read from the one file, where true pairs cannot pass for chance agreement.
     """
     slots = both.shape[1]
-    unseen, step, agreement, lengths = np.ones(slots), np.zeros(slots), np.ones(slots), np.ones((slots, 5))
+    unseen, step, agreement, later_words = (np.ones(slots) for _ in range(4))
     keys, times = [np.empty(0, np.int64)], [np.empty(0, np.int32)]
     for trait in traits:
         for (slot, own), (_, pooled) in zip(
@@ -72,12 +72,10 @@ def measure(traits: tuple[Trait, ...], one_file: Array, both: Array, content: Ar
             keys.append(values + np.array([slot]) * _SLOT_SALT)
             times.append(counts)
         if trait.is_name:
-            sizes = np.bincount(
-                np.count_nonzero(both[:, trait.word + 1 : trait.word + SUFFIX], 1), minlength=5
-            )
-            lengths[trait.word] = (sizes + 1) / (sizes[1:].sum() + 4)
+            later = both[:20_000, trait.word + 1 : trait.word + SUFFIX] != 0
+            later_words[trait.word] = (later.sum() + 1) / (later[:, -1].sum() + 1)
     table = count(np.concatenate(keys), np.concatenate(times))
-    return Frequencies(table, unseen, step, agreement, lengths, count(content))
+    return Frequencies(table, unseen, step, agreement, later_words, count(content))
 
 
 def _vocabularies(words: Array, trait: Trait) -> list[tuple[int, Array]]:

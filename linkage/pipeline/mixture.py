@@ -2,36 +2,51 @@
 
 A B record is one of its candidates, or a member of a candidate's household, or a stranger to them all.
 Those explanations compete, and expectation-maximisation learns how often each holds and what it looks
-like. Households are learnt apart, from the runners-up of records whose partner is found: with the
-partner set aside, such a record is exactly what a person missing from A looks like.
+like. Households are also learnt from the runners-up of records whose partner is found: with the partner
+set aside, such a record is exactly what a person missing from A looks like.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from compute.jit import frozen, kernel
 from linkage.pipeline.assign import group_starts
+from linkage.pipeline.evidence import EXACT
 from linkage.pipeline.priors import Classes
 from linkage.pipeline.results import Array
 
-_ROUNDS, _MOST_RECORDS = 15, 12_000
+_ROUNDS, _MOST_RECORDS = 12, 12_000
 _PRIOR_PAIRS, _PRIOR_RECORDS = 30, 2
-PLAUSIBLE = 1e-3
+_PLAUSIBLE = 1e-3
+_MOST_UNLIKE, _MOST_LEANING, _TWINS = 0.3, 8, 0.02
+
+
+class Evidence(NamedTuple):
+    """`leader` is, for each pair, the likeliest pair of the same B record.
+
+    A household is judged only on what the leader has to show. Otherwise a sibling would outweigh the
+    person's own record whenever that record lacks the mother's name.
+    """
+
+    levels: Array
+    ratios: Array
+    leader: Array
 
 
 @dataclass(frozen=True)
 class Mixture:
     classes: Classes
     shares: Array  # of B records: in each class, and last the strangers
-
-    def odds(self, levels: Array, ratios: Array, population: float) -> Array:
-        """[pairs, classes]: each explanation's weight, where "a stranger" weighs `shares[-1]`."""
-        return likelihoods(self.classes, levels, ratios) * (self.shares[:-1] / population)  # type: ignore[no-any-return]
+    odds: Array  # [pairs, classes]: each explanation's weight, where "a stranger" weighs `shares[-1]`
 
 
-def likelihoods(classes: Classes, levels: Array, ratios: Array) -> Array:
-    return _likelihoods(classes.rates, classes.chance, frozen(levels), frozen(ratios))  # type: ignore[no-any-return]
+def plausible(prior: Classes, levels: Array, ratios: Array, population: float) -> tuple[Array, Array]:
+    """Which pairs any class could explain, and how like one person each is."""
+    fits = _likelihoods(prior.rates, prior.chance, _evidence(levels, ratios, np.arange(len(levels))))
+    same = fits[:, :-1] @ np.ones(len(prior.rates) - 1)
+    return same + fits[:, -1] > _PLAUSIBLE * population, same
 
 
 def fit(
@@ -42,78 +57,119 @@ def fit(
     record: Array,
     count_b: int,
     population: float,
-    households: bool,
 ) -> Mixture:
     """`record` numbers each pair's B record, rising, in an order that is random. `population` is the
     number of A records that a B record could be, and `strangers` is `Strangers.shares`."""
-    plausible = np.flatnonzero(likelihoods(prior, levels, ratios).max(axis=1) > PLAUSIBLE * population)
-    starts = group_starts(record[plausible])
-    used = plausible[: starts[_MOST_RECORDS]] if len(starts) > _MOST_RECORDS else plausible
+    likely, same = plausible(prior, levels, ratios, population)
+    used = np.flatnonzero(likely)
+    starts = group_starts(record[used])
+    used = used[: starts[_MOST_RECORDS]] if len(starts) > _MOST_RECORDS else used
     idle = (count_b - len(starts)) * min(1, _MOST_RECORDS / max(len(starts), 1))
-    levels, ratios, starts = frozen(levels[used]), frozen(ratios[used]), starts[:_MOST_RECORDS]
-    group = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(used)))
+    group = np.cumsum(np.diff(record[used], prepend=-1) != 0) - 1
+    sample = _evidence(levels[used], ratios[used], _leaders(same[used], group)[group])
 
     people = len(prior.rates) - 1
-    usual = np.array([0.3, 0.1, 0.03][:people] + [0.1 * households, 0.5])
+    usual = np.array([0.3, 0.1, 0.03][:people] + [0.1 * prior.households, 0.5])
     classes, shares, rival_shares = prior, usual, usual * np.array([0.02] * people + [1, 1])
     for _ in range(_ROUNDS if len(used) else 0):
-        fits = likelihoods(classes, levels, ratios) / population
+        fits = _likelihoods(classes.rates, classes.chance, sample) / population
         posterior, stranger = _explain(fits, shares, group)
-        same = posterior[:, :people].sum(axis=1)
-        partner = same > 0.5
-        found = np.bincount(group, same * partner)
-        rivals, alone = _explain(fits * ~partner[:, None], rival_shares, group)
+        match = posterior[:, :people] @ np.ones(people)
+        found = np.bincount(group, match) ** 4  # Only a record whose partner is sure should count.
+        fits[_leaders(match, group)] = 0
+        rivals, alone = _explain(fits, rival_shares, group)
         rivals *= found[group, None]
 
         shares = _normal(np.append(posterior.sum(axis=0), stranger.sum() + idle) + _PRIOR_RECORDS * usual)
         rival_shares = _normal(np.append(rivals.sum(axis=0), alone @ found) + _PRIOR_RECORDS * rival_shares)
-        posterior[:, people] = rivals[:, people]
-        rates, chance = _tally(classes.rates, classes.chance, levels, ratios, posterior)
-        rates, chance = rates + _PRIOR_PAIRS * prior.rates, chance + _PRIOR_PAIRS * prior.chance * strangers
-        total = (rates + chance).sum(axis=2, keepdims=True)
-        # Relatives who are candidates at all are the likelier to share a name or a birth year.
-        by_level = chance / np.maximum(strangers, 1e-12)
-        chance = np.where(prior.personal[:, None], by_level, chance.sum(axis=2, keepdims=True))
-        classes = replace(prior, rates=rates / total, chance=chance / total)
-    return Mixture(classes, shares)
+        duplicates, rivals[:, :people] = rivals[:, :people].sum(), 0
+        seen, runners_up = (
+            _tally(classes.rates, classes.chance, sample, w) for w in (posterior + rivals, rivals)
+        )
+        classes = _updated(prior, strangers, seen, runners_up[:, -1], duplicates)
+
+    everything = _evidence(levels, ratios, _leaders(same, record)[record])
+    odds = _likelihoods(classes.rates, classes.chance, everything)
+    odds *= shares[:-1] / population
+    return Mixture(classes, shares, odds)
+
+
+def _evidence(levels: Array, ratios: Array, leader: Array) -> Evidence:
+    return Evidence(frozen(levels), frozen(ratios), frozen(leader, np.int64))
+
+
+def _updated(prior: Classes, strangers: Array, seen: Array, runners_up: Array, duplicates: float) -> Classes:
+    """The maximisation step, within bounds that keep each class what its name says.
+
+    Unbounded, "the same person" drifts to siblings when few records have a partner, and "household"
+    drifts to the same person when A holds people more than once.
+    """
+    pseudo = _PRIOR_PAIRS * np.array([prior.rates, prior.chance * strangers])
+    rates, chance = seen + pseudo
+    shared = rates.sum(axis=2) / (rates + chance).sum(axis=2)
+    # Only runners-up tell twins from one person whose given name was recorded wrongly, and only beyond
+    # what duplicates in A would explain.
+    twins, others = (runners_up + pseudo[:, -1]).sum(axis=2)
+    twins = np.maximum(twins - _MOST_UNLIKE * duplicates, np.minimum(twins, _TWINS * others))
+    shared[-1] = np.where(prior.personal, twins / (twins + others), shared[-1])
+    rates, chance = _normal(rates), _normal(chance)
+
+    excess = np.maximum((rates[:-1] * prior.telling).sum(axis=2, keepdims=True) / _MOST_UNLIKE, 1)
+    rates[:-1] /= np.where(prior.telling, excess, 1)
+    rates[:-1, :, EXACT] += 1 - rates[:-1].sum(axis=2)
+    # Relatives who are candidates at all are the likelier to share a given name or a birth year.
+    leaning = np.minimum(chance / np.maximum(strangers, 1e-12), _MOST_LEANING)
+    chance = np.where(prior.personal[:, None], leaning, 1) * (1 - shared[..., None])
+    return replace(prior, rates=rates * shared[..., None], chance=chance)
 
 
 def _normal(counts: Array) -> Array:
-    return counts / counts.sum()  # type: ignore[no-any-return]
+    return counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1e-12)  # type: ignore[no-any-return]
 
 
 def _explain(fits: Array, shares: Array, group: Array) -> tuple[Array, Array]:
     """The chance of each (pair, class), and for each record that it is a stranger to all its candidates."""
-    weights = fits * shares[:-1]
-    total = np.bincount(group, weights @ np.ones(weights.shape[1])) + shares[-1]
-    return weights / total[group, None], shares[-1] / total
+    total = np.bincount(group, fits @ shares[:-1]) + shares[-1]
+    return fits * shares[:-1] / total[group, None], shares[-1] / total
 
 
 @kernel
-def _likelihoods(rates: Array, chance: Array, levels: Array, ratios: Array) -> Array:
+def _leaders(values: Array, group: Array) -> Array:
+    """Where each group has its first largest value."""
+    leaders = np.full(group[-1] + 1 if len(group) else 0, -1)
+    for pair in range(len(values)):
+        if leaders[group[pair]] < 0 or values[pair] > values[leaders[group[pair]]]:
+            leaders[group[pair]] = pair
+    return leaders
+
+
+@kernel
+def _likelihoods(rates: Array, chance: Array, evidence: Evidence) -> Array:
+    levels, ratios = evidence.levels, evidence.ratios
     found = np.empty((len(levels), len(rates)))
     for pair in range(len(levels)):
         for kind in range(len(rates)):
-            product = 1.0
+            product, shown = 1.0, evidence.leader[pair] if kind == len(rates) - 1 else pair
             for place in range(levels.shape[1]):
                 level = levels[pair, place]
                 ratio = rates[kind, place, level] * ratios[pair, place] + chance[kind, place, level]
-                product *= ratio if level else 1.0
+                product *= ratio if (level != 0) & (levels[shown, place] != 0) else 1.0
             found[pair, kind] = product
     return found
 
 
 @kernel
-def _tally(rates: Array, chance: Array, levels: Array, ratios: Array, weights: Array) -> tuple[Array, Array]:
-    at_level, by_chance = np.zeros(rates.shape), np.zeros(chance.shape)
+def _tally(rates: Array, chance: Array, evidence: Evidence, weights: Array) -> Array:
+    """[2, classes, comparisons, levels]: the weight that falls to `rates`, and that which falls to `chance`."""
+    levels, counts = evidence.levels, np.zeros((2, *rates.shape))
     for pair in range(len(levels)):
         for kind in range(len(rates)):
             weight = weights[pair, kind]
             for place in range(levels.shape[1] if weight > 1e-4 else 0):
                 level = levels[pair, place]
                 if level:
-                    alike = rates[kind, place, level] * ratios[pair, place]
+                    alike = rates[kind, place, level] * evidence.ratios[pair, place]
                     share = alike / (alike + chance[kind, place, level])
-                    at_level[kind, place, level] += weight * share
-                    by_chance[kind, place, level] += weight * (1 - share)
-    return at_level, by_chance
+                    counts[0, kind, place, level] += weight * share
+                    counts[1, kind, place, level] += weight * (1 - share)
+    return counts

@@ -6,7 +6,7 @@ import numpy as np
 
 from linkage.pipeline import evidence as e
 from linkage.pipeline.mixture import Mixture, fit
-from linkage.pipeline.priors import has_given_name, prior_classes
+from linkage.pipeline.priors import prior_classes
 from linkage.pipeline.results import Array, Columns
 from linkage.pipeline.spec import Spec
 from linkage.pipeline.traits import Role, Trait, traits_of
@@ -34,10 +34,8 @@ def judge(
     """`record` numbers each pair's B record from 0, rising; `counts` are the two files' sizes."""
     traits, (count_a, count_b) = traits_of(spec), counts
     population = max(count_a / 2 if spec.dedupe else count_a, 1)
-    mixture = fit(
-        prior_classes(traits), strangers, levels, ratios, record, count_b, population, has_given_name(traits)
-    )
-    odds = mixture.odds(levels, ratios, population)
+    mixture = fit(prior_classes(traits), strangers, levels, ratios, record, count_b, population)
+    odds = mixture.odds
     same, kin = odds[:, :-1] @ np.ones(odds.shape[1] - 1), odds[:, -1]
     if spec.dedupe:  # Several candidates may all be right, so they do not compete.
         total = same * (1 + _SUREST) + kin + mixture.shares[-1]

@@ -51,6 +51,8 @@ class Classes:
     rates: Array
     chance: Array
     personal: Array  # bool[comparisons]: what the members of a household do not share
+    telling: Array  # bool[comparisons, LEVELS]: disagreements that one person's records seldom show
+    households: bool  # Without a given name nothing tells relatives apart, and their class is left empty.
 
 
 def prior_classes(traits: tuple[Trait, ...]) -> Classes:
@@ -72,15 +74,23 @@ def prior_classes(traits: tuple[Trait, ...]) -> Classes:
     chance[np.isin(roles, (Role.NAME, Role.RELATIVE))] = 0.1
     chance[np.equal(roles, Role.DATE)] = 0.98  # The rest are twins.
     chance[np.equal(roles, Role.SEX)] = 1
-    if has_given_name(traits):
+    if _has_given_name(traits):
         chance[[e.GIVEN_NAME, e.MIDDLE_WORDS]] = 1, 0.4
     rates = np.array([*people, household * (1 - chance[:, None])])
+    telling = np.zeros(typical.shape, bool)
+    if _has_given_name(traits):
+        telling[e.GIVEN_NAME, [e.ENDING, e.FAR, e.MOVED, e.DIFFERENT]] = True
+    if Role.DATE in roles:
+        telling[roles.index(Role.DATE), [DateLevel.SAME_YEAR, DateLevel.TWO_SLIPS, DateLevel.DIFFERENT]] = (
+            True
+        )
     by_class = np.vstack([np.zeros((len(people), len(roles))), chance])
-    return Classes(rates, by_class[..., None].repeat(e.LEVELS, 2), chance > 0.9)
+    return Classes(
+        rates, by_class[..., None].repeat(e.LEVELS, 2), chance > 0.9, telling, _has_given_name(traits)
+    )
 
 
-def has_given_name(traits: tuple[Trait, ...]) -> bool:
-    """Without one, nothing tells a household's members apart, and the model leaves that class out."""
+def _has_given_name(traits: tuple[Trait, ...]) -> bool:
     return traits[0].role is Role.NAME and traits[0].fields[0].kind in (Kind.FULL_NAME, Kind.GIVEN_NAME)
 
 

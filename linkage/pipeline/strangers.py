@@ -26,12 +26,17 @@ class Strangers:
             ratios[both, coarser] = np.minimum(ratios[both, coarser], 1 / chance)
 
 
-def study_strangers(traits: tuple[Trait, ...], levels: Array, words: Array) -> Strangers:
-    """`levels` are those of random pairs, and `words` those of a sample of one file."""
+def study_strangers(traits: tuple[Trait, ...], levels: Array, claimed: Array, words: Array) -> Strangers:
+    """`levels` and the `claimed` ratios are those of random pairs, and `words` those of a sample of one file."""
+    # In small files a random pair is now and then one person.
+    unrelated = np.log(claimed).sum(axis=1) < np.log(100 * len(levels))
+    levels, claimed = levels[unrelated], claimed[unrelated]
     ratios = np.ones((levels.shape[1], LEVELS), np.float32)
     places = []
     for trait, place in zip(traits, first_comparisons(traits), strict=False):
         if trait.is_name:
+            for each in range(place, place + 3):
+                ratios[each] = 1 / _overstatement(levels[:, each], claimed[:, each])
             continue
         prior = table_of(STRANGERS_DATES if trait.role is Role.DATE else STRANGERS_OTHERS)
         seen = np.bincount(levels[:, place], minlength=LEVELS).astype(float)
@@ -44,6 +49,17 @@ def study_strangers(traits: tuple[Trait, ...], levels: Array, words: Array) -> S
     shares = np.array([np.bincount(column, minlength=LEVELS) + 1.0 for column in levels.T])
     shares[:, MISSING] = 0
     return Strangers(shares / shares.sum(axis=1, keepdims=True), ratios, _implied(places))
+
+
+def _overstatement(levels: Array, ratios: Array) -> Array:
+    """Over strangers, a true likelihood ratio averages 1 at each level. This is by how much it is more.
+
+    Large ratios are too rare to average well, so they are capped, and a mean below 1 is not believed.
+    """
+    compared = max(np.count_nonzero(levels), 1)
+    return np.maximum(
+        np.bincount(levels, np.minimum(ratios, compared / 5), LEVELS) / compared * (np.arange(LEVELS) > 0), 1
+    )
 
 
 def _implied(places: list[tuple[int, Array]]) -> list[tuple[int, int, float]]:

@@ -13,7 +13,7 @@ _FITTED_PAIRS = 20_000
 # Shares of the expected links: that lie below the lower cutoff when there is room; and that the model
 # would have got right but may be given up to keep the dubious zone within its share of B.
 _MISSED, _FORGONE, _DUBIOUS_SHARE = 0.0005, 0.003, 0.045
-SURE = 0.9
+_WORTH_A_LOOK, SURE = 0.002, 0.9
 _MIDDLE = 7500  # A few pairs cannot place the cutoffs, so they stay on either side of this.
 
 
@@ -23,7 +23,7 @@ def information(traits: tuple[Trait, ...], frequencies: Frequencies) -> Array:
     for trait in traits:
         slots = [trait.word + GIVEN, trait.word + LAST] if trait.is_name else [trait.word]
         bits = np.clip(-np.log2(frequencies.agreement[slots]), 0.5, 16)
-        words = frequencies.lengths[trait.word, 1:] @ np.arange(1, 5) if trait.is_name else 1
+        words = frequencies.later_words[trait.word]
         trust = {Role.NAME: [1.5, words], Role.RELATIVE: [0.8, 0.5 * words], Role.DATE: [1.0]}
         weights += list(bits * trust.get(trait.role, 0.7))
     return np.array(weights)
@@ -83,8 +83,10 @@ def starting_cutoffs(score: Array, probability: Array, demoted: Array, count_b: 
     links, pairs, clear = below(probability), below(np.ones(len(score))), below(~demoted)
     gains, expected = below(np.maximum(2 * probability - 1, 0)), max(probability.sum(), 1)
     room = _DUBIOUS_SHARE * count_b
-    even, sure = (len(steps) - 1 - int(np.argmax((share * pairs - links)[::-1])) for share in (0.5, SURE))
-    strict = np.count_nonzero(links <= _MISSED * expected) - 1
+    idle, even, sure = (
+        len(steps) - 1 - int(np.argmax((share * pairs - links)[::-1])) for share in (_WORTH_A_LOOK, 0.5, SURE)
+    )
+    strict = max(np.count_nonzero(links <= _MISSED * expected) - 1, idle)
     lenient = max(np.count_nonzero(gains <= _FORGONE * expected) - 1, strict)
     not_matched = clear + np.count_nonzero(demoted)
     if not_matched[even] - pairs[max(lenient, 0)] > 2 * room:  # Out of reach, so not worth any links.
