@@ -22,6 +22,7 @@ GIVEN_NAME, LAST_WORD, MIDDLE_WORDS, KINSHIP = range(4)
 MISSING, EXACT, SPELT, NEAR, ENDING, FAR, INITIAL, MOVED, SWAPPED, DIFFERENT = (
     int(each) for each in Likeness
 )
+NO_MIDDLE = 10
 
 
 class DateLevel(IntEnum):
@@ -241,6 +242,7 @@ def _compare_later_words(
                 pair.ratios[place + (LAST_WORD if ends else MIDDLE_WORDS)] /= chance
                 break
     left_a, left_b = free_a & ~(1 << last_a), free_b & ~(1 << last_b)
+    middle = middle or NO_MIDDLE
     pair.levels[place + LAST_WORD] = last
     pair.levels[place + MIDDLE_WORDS] = (
         DIFFERENT if left_a and left_b else MOVED if left_a or left_b else middle

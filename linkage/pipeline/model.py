@@ -34,7 +34,7 @@ def judge(
     """`record` numbers each pair's B record from 0, rising; `counts` are the two files' sizes."""
     traits, (count_a, count_b) = traits_of(spec), counts
     population = max(count_a / 2 if spec.dedupe else count_a, 1)
-    mixture = fit(prior_classes(traits), strangers, levels, ratios, record, count_b, population)
+    mixture = fit(prior_classes(traits, strangers), strangers, levels, ratios, record, count_b, population)
     odds = mixture.odds
     same, kin = odds[:, :-1] @ np.ones(odds.shape[1] - 1), odds[:, -1]
     if spec.dedupe:  # Several candidates may all be right, so they do not compete.
@@ -62,7 +62,7 @@ def looks_related(traits: tuple[Trait, ...], levels: Array, concealed: bool) -> 
     other_given = np.isin(given, [e.ENDING, e.FAR, e.MOVED, e.DIFFERENT, *[e.NEAR] * concealed])
     # In a name of two words, the last may be a second given name.
     other_second = np.isin(middle, [e.FAR, e.DIFFERENT]) | np.isin(last, [e.ENDING, e.FAR]) & (
-        middle == e.MISSING
+        middle == e.NO_MIDDLE
     )
     return other_given | other_second | (kinship == e.DIFFERENT)  # type: ignore[no-any-return]
 

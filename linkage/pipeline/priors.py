@@ -55,7 +55,7 @@ class Classes:
     households: bool  # Without a given name nothing tells relatives apart, and their class is left empty.
 
 
-def prior_classes(traits: tuple[Trait, ...]) -> Classes:
+def prior_classes(traits: tuple[Trait, ...], strangers: Array) -> Classes:
     errors: list[Rates] = []
     roles: list[Role] = []
     for trait in traits:
@@ -77,6 +77,13 @@ def prior_classes(traits: tuple[Trait, ...]) -> Classes:
     if _has_given_name(traits):
         chance[[e.GIVEN_NAME, e.MIDDLE_WORDS]] = 1, 0.4
     rates = np.array([*people, household * (1 - chance[:, None])])
+    # Whether two names have no middle words is the country's custom, so it starts as no evidence at all.
+    middles = [place for place, each in enumerate(errors) if each is _MIDDLE]
+    lacking = strangers[middles, e.NO_MIDDLE]
+    rates[:, middles] *= 1 - lacking[:, None]
+    rates[:, middles, e.NO_MIDDLE] = lacking * np.array(
+        [*[np.ones(len(middles))] * len(people), 1 - chance[middles]]
+    )
     telling = np.zeros(typical.shape, bool)
     if _has_given_name(traits):
         telling[e.GIVEN_NAME, [e.ENDING, e.FAR, e.MOVED, e.DIFFERENT]] = True

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage.pipeline.evidence import EXACT, LEVELS, MISSING, first_comparisons
+from linkage.pipeline.evidence import EXACT, LEVELS, MIDDLE_WORDS, MISSING, NO_MIDDLE, first_comparisons
 from linkage.pipeline.hashing import hash_rows
 from linkage.pipeline.priors import PLACES, STRANGERS_DATES, STRANGERS_OTHERS, table_of
 from linkage.pipeline.results import Array
@@ -36,7 +36,9 @@ def study_strangers(traits: tuple[Trait, ...], levels: Array, claimed: Array, wo
     for trait, place in zip(traits, first_comparisons(traits), strict=False):
         if trait.is_name:
             for each in range(place, place + 3):
-                ratios[each] = 1 / _overstatement(levels[:, each], claimed[:, each])
+                ratios[each] = 1 / _overstatement(
+                    levels[:, each], claimed[:, each], each - place == MIDDLE_WORDS
+                )
             continue
         prior = table_of(STRANGERS_DATES if trait.role is Role.DATE else STRANGERS_OTHERS)
         seen = np.bincount(levels[:, place], minlength=LEVELS).astype(float)
@@ -51,15 +53,18 @@ def study_strangers(traits: tuple[Trait, ...], levels: Array, claimed: Array, wo
     return Strangers(shares / shares.sum(axis=1, keepdims=True), ratios, _implied(places))
 
 
-def _overstatement(levels: Array, ratios: Array) -> Array:
-    """Over strangers, a true likelihood ratio averages 1 at each level. This is by how much it is more.
+def _overstatement(levels: Array, ratios: Array, middle: bool) -> Array:
+    """Over strangers, a true ratio averages 1 at each level. This is what the claimed one averages.
 
-    Large ratios are too rare to average well, so they are capped, and a mean below 1 is not believed.
+    Large ratios are too rare to average well, so they are capped, and a mean below 1 is believed only of
+    middle words, which many strangers lack.
     """
     compared = max(np.count_nonzero(levels), 1)
-    return np.maximum(
-        np.bincount(levels, np.minimum(ratios, compared / 5), LEVELS) / compared * (np.arange(LEVELS) > 0), 1
-    )
+    least = np.full(LEVELS, 0.4 if middle else 1.0)
+    least[NO_MIDDLE] = 0.05
+    means = np.maximum(np.bincount(levels, np.minimum(ratios, compared / 5), LEVELS) / compared, least)
+    means[MISSING] = 1
+    return means  # type: ignore[no-any-return]
 
 
 def _implied(places: list[tuple[int, Array]]) -> list[tuple[int, int, float]]:
