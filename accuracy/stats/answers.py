@@ -23,6 +23,12 @@ class Answers:
     def seen(self) -> Indices:
         return np.concatenate([self.record, self.unsure])
 
+    def among(self, records: Flags) -> "Answers":
+        kept = records[self.record]
+        return Answers(
+            self.record[kept], self.partner[kept], self.split[kept], self.unsure[records[self.unsure]]
+        )
+
 
 def from_labels(frame: Frame, design: Design, labels: LabelledPairs, split: Flags | None = None) -> Answers:
     """A record is answered by a match, or by a non-match on each pair that it was asked about.

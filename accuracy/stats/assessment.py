@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from accuracy.stats.answers import Answers, resolve_doubts
+from accuracy.stats.answers import resolve_doubts
+from accuracy.stats.clusters import pair_figures
 from accuracy.stats.curves import curves
 from accuracy.stats.cutoffs import Table, Targets
 from accuracy.stats.frame import NOBODY, Flags, Indices
@@ -28,6 +29,8 @@ def assess(session: Session, targets: Targets) -> tuple[Plain, Plain]:
     """The findings, and the longer series that charts and previews are drawn from."""
     frame, answers, weighting = session.frame, session.answers, session.weighting
     figures = session.figures()
+    if session.truth is not None and frame.run.spec.dedupe:
+        figures |= pair_figures(frame, session.truth)
     cutoffs = np.union1d(GRID, [frame.cutoffs.lower, frame.cutoffs.upper])
     table = session.table(cutoffs)
     compared = frame.standing[answers.record] != NOBODY
@@ -136,8 +139,7 @@ def _rounds(session: Session, targets: Targets) -> list[Plain]:
         design = session.design.up_to(number)
         so_far = replace(session, design=design)
         figures = so_far.figures()
-        early = np.flatnonzero(design.drawn[answers.record] | ~session.design.drawn[answers.record])
-        known = Answers(answers.record[early], answers.partner[early], answers.split[early], answers.unsure)
+        known = answers.among(design.drawn | ~session.design.drawn)
         asked = one.records[~one.free]
         rounds.append({
             "number": number, "seed": one.seed, "records": len(asked),

@@ -10,7 +10,6 @@ from accuracy.stats.frame import Frame, Indices, build_frame
 from accuracy.stats.sampling import Design, pairs_to_label
 from accuracy.stats.session import Session, begin
 from accuracy.stats.storage import load_design, save_design
-from linkage.pipeline.decide import decide
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.labels import BLANK, MATCH, NON_MATCH, LabelledPairs, read_pairs
 from linkage.pipeline.outputs import applied_labels
@@ -26,8 +25,7 @@ def open_session(run: StoredRun, label_files: list[Path]) -> Session:
     """The links as the folder has them. Labels in `label_files` judge those links and change none."""
     applied = applied_labels(run) or Labels.none()
     retrained = retrain(run, applied)
-    now = decide(run, run.cutoffs, applied, retrained)
-    frame = build_frame(run, run.cutoffs, now, cross_fitted(run, applied, retrained))
+    frame = build_frame(run, run.cutoffs, applied, retrained, cross_fitted(run, applied, retrained))
     labels = LabelledPairs(applied.row_a, applied.row_b, np.where(applied.match, MATCH, NON_MATCH))
     for path in label_files:
         labels = _updated(run, labels, path)

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from accuracy.stats.intervals import Floats
 from linkage.pipeline.decide import decide
-from linkage.pipeline.results import UNFORCED, Array, Decisions, Reason, Zone
+from linkage.pipeline.results import UNFORCED, Array, Decisions, Labels, Reason, Zone
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs
 from linkage.pipeline.store import StoredRun
 
@@ -27,6 +27,8 @@ class Frame:
 
     run: StoredRun
     cutoffs: Cutoffs
+    now: Decisions  # after `labels`
+    labels: Labels | None
     standing: Indices  # the candidate that the run puts forward
     zone: Array
     automatic: Indices  # the link that the cutoffs and the model make, before any label
@@ -83,12 +85,16 @@ class Frame:
 
 
 def build_frame(
-    run: StoredRun, cutoffs: Cutoffs, now: Decisions | None = None, probability: Array | None = None
+    run: StoredRun,
+    cutoffs: Cutoffs,
+    labels: Labels | None = None,
+    retrained: Array | None = None,
+    held_out: Array | None = None,
 ) -> Frame:
-    """`now` is the decisions after people's labels; `probability` a retrained, cross-fitted model's."""
-    automatic = decide(run, cutoffs, None, probability)
-    all_dubious = decide(run, Cutoffs(0, TOP_SCORE), None, probability)
-    now = automatic if now is None else now
+    """`labels` and the `retrained` probabilities are in force; `held_out` is those, cross-fitted."""
+    automatic = decide(run, cutoffs, None, held_out)
+    all_dubious = decide(run, Cutoffs(0, TOP_SCORE), None, held_out)
+    now = decide(run, cutoffs, labels, retrained)
 
     def per_record(values: Array, default: int) -> Array:
         spread = np.full(run.count_b, default, values.dtype)
@@ -101,6 +107,8 @@ def build_frame(
     return Frame(
         run,
         cutoffs,
+        now,
+        labels,
         standing=per_record(automatic.candidate, NOBODY),
         zone=per_record(automatic.zone, Zone.NON_MATCH),
         automatic=links(automatic),

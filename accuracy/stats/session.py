@@ -13,7 +13,7 @@ from accuracy.stats.answers import Answers, from_labels, from_truth
 from accuracy.stats.cutoffs import Table, Targets, modelled_table, sampled_table, suggest
 from accuracy.stats.estimates import Weighting, figures, weigh
 from accuracy.stats.frame import NOBODY, Flags, Frame, Indices
-from accuracy.stats.intervals import Estimate
+from accuracy.stats.intervals import Estimate, Floats
 from accuracy.stats.sampling import Design, draw_round, stratify
 from accuracy.stats.unseen import unseen_partners
 from linkage.pipeline.labels import LabelledPairs
@@ -26,13 +26,17 @@ class Session:
     design: Design
     answers: Answers
     cells: smoothing.Cells
-    exact: bool = False  # the answers come from a truth file
+    truth: LabelledPairs | None = None  # where the answers come from a truth file
+
+    @property
+    def exact(self) -> bool:
+        return self.truth is not None
 
     def labelled(self, labels: LabelledPairs, split: Flags | None = None) -> "Session":
-        return replace(self, answers=from_labels(self.frame, self.design, labels, split), exact=False)
+        return replace(self, answers=from_labels(self.frame, self.design, labels, split), truth=None)
 
     def with_truth(self, truth: LabelledPairs) -> "Session":
-        return replace(self, answers=from_truth(self.frame, truth), exact=True)
+        return replace(self, answers=from_truth(self.frame, truth), truth=truth)
 
     @cached_property
     def weighting(self) -> Weighting:
@@ -50,7 +54,18 @@ class Session:
             ((pairs != NOBODY) & design.shown[pairs]).sum(axis=1) == 1
         )
         known = np.concatenate([self.answers.record[whole], self.answers.unsure])
-        return draw_round(self.frame, design, size, seed, self.fit.chance(), known)
+        return draw_round(self.frame, design, size, seed, self._chance_from_neighbours(design), known)
+
+    def _chance_from_neighbours(self, design: Design) -> Floats:
+        """Each candidate's chance, learnt in odd strata from the labels of even ones, and the reverse.
+
+        If a stratum's own errors earned it more labels, pooling its rounds would dilute them.
+        """
+        odd = design.stratum % 2 == 1
+        from_even, from_odd = (
+            smoothing.fit(self.frame, self.cells, self.answers.among(half)).chance() for half in (~odd, odd)
+        )
+        return np.where(odd[self.frame.run.candidates.row_b], from_even, from_odd)
 
     def figures(self, within: Flags | None = None) -> dict[str, Estimate]:
         """Overall, or for the B rows `within`. A subgroup's sensitivity leaves out unseen partners."""

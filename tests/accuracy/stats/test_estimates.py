@@ -7,7 +7,6 @@ from accuracy.stats.assessment import assess
 from accuracy.stats.cutoffs import Targets
 from accuracy.stats.frame import build_frame
 from accuracy.stats.session import begin
-from linkage.pipeline.decide import decide
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.labels import MATCH, UNSURE, LabelledPairs
 from linkage.pipeline.results import Zone
@@ -28,7 +27,7 @@ NOTHING = {"estimate": None, "low": None, "high": None}
 def corrected(session, labels):
     """The session after the labels have been applied to the links."""
     run = session.frame.run
-    frame = build_frame(run, run.cutoffs, decide(run, run.cutoffs, labels.settled()))
+    frame = build_frame(run, run.cutoffs, labels.settled())
     return begin(frame, session.design).labelled(labels)
 
 
