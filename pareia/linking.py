@@ -134,7 +134,7 @@ def _show_result(run: "StoredRun") -> None:
     )
     if loss.searched < loss.eligible and loss.lost is not None:
         print(
-            f"Blocking hid about {loss.lost:,.0f} more links, judging by {loss.searched:,} records searched in full."
+            f"Blocking hid {loss.lost:,.0f} or more links, judging by {loss.searched:,} records searched in full."
         )
     print(f"{counts['links']:,} links are in {run.folder / 'links.csv'} (backend: {run.summary['backend']}).")
 

@@ -65,7 +65,7 @@ def _suffix(word: int) -> int:
     return meaning
 
 
-@kernel
+@kernel(_nrt=False)
 def encode_names(text: Text, masks: Array, to: Slots) -> None:
     data, parts, words, atoms = text.data, to.parts, to.words, to.atoms
     for row in range(len(words)):
@@ -107,7 +107,7 @@ def encode_names(text: Text, masks: Array, to: Slots) -> None:
         atoms[to.atom + 4, row] = _atom(words[row, to.word + LAST] & 63, ~to.salt)
 
 
-@kernel
+@kernel(_nrt=False)
 def encode_dates(numbers: Array, masks: Array, to: Slots) -> None:
     """`numbers` is int32[3, n]: year, month and day, 0 where missing. The century is ignored.
 
@@ -145,7 +145,7 @@ def whole_words(text: Text) -> Array:
     return words
 
 
-@kernel
+@kernel(_nrt=False)
 def encode_values(words: Array, masks: Array, whole: bool, to: Slots) -> None:
     """With `whole`, the value itself picks the filter's bits, since a category is equal or not."""
     for row in range(len(words)):
@@ -157,7 +157,7 @@ def encode_values(words: Array, masks: Array, whole: bool, to: Slots) -> None:
                 to.parts[row, to.part, half] |= masks[picks >> 12 * pick & BIGRAMS - 1, half]
 
 
-@kernel
+@kernel(_nrt=False)
 def add_bigrams(text: Text, masks: Array, filters: Array, part: int) -> None:
     """Set the bits of each value's bigrams, padded with a space at each end."""
     for row in range(len(filters)):

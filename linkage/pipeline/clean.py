@@ -1,14 +1,17 @@
 """Cleans each kind of field. A missing value, however it was written, becomes ""."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from compute.jit import kernel
 from linkage.pipeline.dates import read_dates, read_numbers, show_dates
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import Field, Kind
 from linkage.pipeline.survey import Survey
-from linkage.pipeline.text import bytes_of, fold
+from linkage.pipeline.text import Text, bytes_of, fold
 from linkage.pipeline.traits import DATE_PIECES
 
 PLACEHOLDERS = (
@@ -47,7 +50,7 @@ def clean_text(field: Field, values: pa.Array, survey: Survey) -> pa.Array:
         )
         return pc.coalesce(meaning, folded) if meaning.null_count else meaning
     if field.kind is Kind.MUNICIPALITY:
-        return _municipality(_known(fold(_whole_number(values)), field))
+        return _municipality(values, field)
     if field.kind is Kind.CODE:
         return clean_code(values, field.missing)
     if field.kind in (Kind.CATEGORY, Kind.TEXT):
@@ -126,12 +129,18 @@ def _starting_like(values: pa.Array, words: tuple[str, ...]) -> Array:
     """The few rows whose first two letters are those of one of the words; only they need a closer look."""
     likely = np.zeros((256, 256), bool)
     for word in filter(None, words):
-        likely[ord(word[0]), ord(word[1]) if len(word) > 1 else slice(None)] = True
-    data, offsets = bytes_of(values)
-    if not len(data):
-        return np.empty(0, np.int64)
-    first, second = (data.take(offsets[:-1] + step, mode="clip") for step in (0, 1))
-    return np.flatnonzero(likely.ravel().take(first.astype(np.intp) << 8 | second))
+        likely[ord(word[0]), ord(word[1:2] or "\0")] = True
+    return np.flatnonzero(_begin_with(bytes_of(values), likely))
+
+
+@kernel
+def _begin_with(text: Text, likely: Array) -> Array:
+    found = np.zeros(len(text.offsets) - 1, np.bool_)
+    for row in range(len(found)):
+        start, stop = text.offsets[row], text.offsets[row + 1]
+        if stop > start:
+            found[row] = likely[text.data[start], text.data[start + 1] if stop > start + 1 else 0]
+    return found
 
 
 def _blank(values: pa.Array, rows: Array) -> pa.Array:
@@ -150,8 +159,11 @@ def _whole_number(values: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(values, r"^(\d+)\.0$", r"\1") if decimal.true_count else values
 
 
-def _municipality(values: pa.Array) -> pa.Array:
-    """IBGE's seventh digit only checks the other six."""
+def _municipality(values: pa.Array, field: Field) -> pa.Array:
+    def towns(codes: pa.Array) -> pa.Array:
+        """IBGE's seventh digit only checks the other six."""
+        return pc.replace_substring_regex(fold(_whole_number(codes)), r"^(\d{6})\d$", r"\1")
+
     coded = pc.dictionary_encode(values)
-    towns = pc.replace_substring_regex(coded.dictionary, r"^(\d{6})\d$", r"\1")
-    return pc.replace_substring_regex(towns, "^(0+|9{6})$", "").take(coded.indices)
+    fillers = towns(pa.array([*field.missing, "0", "000000", "999999"])).to_pylist()
+    return _known(towns(coded.dictionary), replace(field, missing=tuple(fillers))).take(coded.indices)

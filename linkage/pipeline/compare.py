@@ -1,26 +1,28 @@
-"""Looks closely at the shortlisted pairs: the Dice of each part and field, and the model's evidence."""
+"""Looks closely at shortlisted pairs: the Dice of each part and field, and the model's evidence."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 
 from compute import Weights, choose_devices
 from linkage.pipeline.encode import Encoded
 from linkage.pipeline.evidence import compare_traits
 from linkage.pipeline.frequencies import name_shares
+from linkage.pipeline.mixture import plausible
 from linkage.pipeline.plan import Plan, Study
+from linkage.pipeline.priors import prior_classes
 from linkage.pipeline.results import Array, Columns
-from linkage.pipeline.spec import Kind, Method, Spec
-from linkage.pipeline.spool import Spool
+from linkage.pipeline.spec import TOP_SCORE, Kind, Method, Spec
 from linkage.pipeline.store import StoredRun
-from linkage.pipeline.strangers import Strangers, study_strangers
-from linkage.pipeline.threads import ordered_map
-from linkage.pipeline.traits import Role, Trait
+from linkage.pipeline.strangers import study_strangers
+from linkage.pipeline.traits import Role, Trait, first_of
+
+if TYPE_CHECKING:
+    from linkage.pipeline.gather import Gathered
 
 _RANDOM_PAIRS = 30_000
-_AT_ONCE = 1 << 15
+_ONE_PART = Weights(np.ones(1, np.int32))
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Examined(Columns):
     tie_a: Array
     tie_b: Array
     keyed: Array
+    rescued: Array
+    blocks: Array  # how many blocking keys the two records share
     dice: Array  # int16[pairs, parts]: -1 where either side is missing
     similarity: Array  # the same by field
     whole: Array  # the Dice of the whole filters, unless the method is `weighted`
@@ -36,81 +40,88 @@ class Examined(Columns):
     ratios: Array
 
 
-def score_pairs(a: Array, b: Array, weights: Weights) -> Array:
-    """The score of each row of `a` with the same row of `b`."""
-    rows = np.arange(len(a), dtype=np.int32)
-    return choose_devices("cpu", 1)[0].scorer(a, weights)(b, rows, rows, 0)
-
-
 def score_stored(run: StoredRun, rows_a: Array, rows_b: Array) -> Array:
     """Any pairs of a deduplicated file, candidates or not."""
     filters, scoring = run.array("filters"), run.summary["scoring"]
     if not filters.size:
-        return np.full(len(rows_a), 10_000, np.int16)
-    weights = Weights(
-        np.array(scoring["weights"]), scoring["least"], scoring["swap"] and tuple(scoring["swap"])
-    )
+        return np.full(len(rows_a), TOP_SCORE, np.int16)
+    swap = scoring["swap"] and tuple(scoring["swap"])
+    weights = Weights(np.array(scoring["weights"]), scoring["least"], swap)
     return choose_devices("cpu", 1)[0].scorer(filters, weights)(filters, rows_b, rows_a, 0)
+
+
+class Examiner:
+    """`strangers` and `prior` exist only if the run is `modelled`."""
+
+    def __init__(self, plan: Plan, studied: Study, concealed: bool) -> None:
+        self.plan, self.concealed, self._studied = plan, concealed, studied
+        self.modelled = plan.spec.method is Method.WEIGHTED and bool(studied.traits)
+        self.population = max(studied.count_a / (1 + plan.spec.dedupe), 1)
+        self._keys = np.zeros((len(plan.keys), len(studied.a.atoms)), bool)
+        for uses, key in zip(self._keys, plan.keys, strict=True):
+            uses[list(key)] = True
+        if self.modelled:
+            a, b, rng = studied.a, studied.b, np.random.default_rng(0)
+            in_a, in_b = (rng.integers(len(s), size=min(_RANDOM_PAIRS, len(a) * len(b))) for s in (a, b))
+            levels, ratios = self._evidence(
+                a, b, in_a, in_b, _dice(a.parts.take(in_a, 0), b.parts.take(in_b, 0))
+            )
+            self.strangers = study_strangers(studied.traits, levels, ratios, a.words)
+            self.prior = prior_classes(studied.traits, self.strangers.shares)
+
+    def examine(self, a: Encoded, b: Encoded, in_a: Array, in_b: Array, pairs: "Gathered") -> Examined:
+        """`in_a` and `in_b` are the pairs' places in `a` and `b`."""
+        traits, size = self._studied.traits, len(pairs)
+        parts_a, parts_b = a.parts.take(in_a, 0), b.parts.take(in_b, 0)
+        dice, name = _dice(parts_a, parts_b), first_of(traits, Role.NAME)
+        similarity = _similarity(self.plan.spec, traits, parts_a, parts_b, dice)
+        if self.modelled:
+            levels, ratios = self._evidence(a, b, in_a, in_b, dice)
+            self.strangers.complete(levels, ratios)
+            whole = np.zeros(size, np.int16)
+        else:
+            levels, ratios = np.empty((size, 0), np.uint8), np.empty((size, 0), np.float32)
+            whole = np.maximum(_dice(a.whole[in_a], b.whole[in_b]), 0)
+        commonness = np.full(size, np.nan, np.float32)
+        if name:
+            crossed = _dice(parts_a[:, 1::-1], parts_b[:, :2])
+            swapped = crossed[:, 0] + crossed[:, 1] > dice[:, 0] + dice[:, 1]
+            swapped &= (crossed[:, 0] >= 0) & (crossed[:, 1] >= 0)
+            dice[swapped, :2] = crossed[swapped]
+            commonness = name_shares(self._studied.frequencies, b.words.take(in_b, 0), name)
+        keyed = (a.key[in_a] == b.key[in_b]) & (b.key[in_b] != 0)
+        blocks = _shared_blocks(self._keys, a.atoms.take(in_a, 1), b.atoms.take(in_b, 1))
+        return Examined(
+            pairs.row_a, pairs.row_b, a.tie[in_a], b.tie[in_b], keyed, pairs.rescued, blocks,
+            dice, similarity, whole, commonness, levels, ratios,
+        )  # fmt: skip
+
+    def worth_keeping(self, pairs: Examined) -> Array:
+        """A runner-up that can be neither the person nor a relative is of no use to anyone."""
+        if not self.modelled:
+            return np.ones(len(pairs), bool)
+        return pairs.keyed | plausible(self.prior, pairs.levels, pairs.ratios, self.population)[0]  # type: ignore[no-any-return]
+
+    def _evidence(self, a: Encoded, b: Encoded, in_a: Array, in_b: Array, dice: Array) -> tuple[Array, Array]:
+        shares, content_a, content_b = self._studied.frequencies, a.content[in_a], b.content[in_b]
+        own_b = (shares.sampled.of(content_b) > 0) & (content_a != content_b)
+        own = np.column_stack([shares.sampled.of(content_a) > 0, own_b])
+        words = a.words.take(in_a, 0), b.words.take(in_b, 0)
+        return compare_traits(self._studied.traits, shares, *words, dice, own, self.concealed)
 
 
 def _dice(a: Array, b: Array) -> Array:
     """Of filters uint64[..., words]; -1 where either is empty."""
     flat_a, flat_b = (filters.reshape(-1, 1, filters.shape[-1]) for filters in (a, b))
-    dice = score_pairs(flat_a, flat_b, Weights(np.ones(1, np.int32))).reshape(a.shape[:-1])
-    return np.where(((a[..., 0] | a[..., -1]) != 0) & ((b[..., 0] | b[..., -1]) != 0), dice, -1)
+    rows = np.arange(len(flat_a), dtype=np.int32)
+    dice = choose_devices("cpu", 1)[0].scorer(flat_a, _ONE_PART)(flat_b, rows, rows, 0)
+    unlike = np.flatnonzero(dice == 0)
+    dice[unlike[_is_empty(flat_a, unlike) | _is_empty(flat_b, unlike)]] = -1
+    return dice.reshape(a.shape[:-1])
 
 
-class Examiner:
-    def __init__(self, spec: Spec, studied: Study, concealed: bool) -> None:
-        self._spec, self._studied, self.concealed = spec, studied, concealed
-        self._modelled = spec.method is Method.WEIGHTED and bool(studied.traits)
-        self.strangers: Strangers | None = None
-        if self._modelled:
-            rng = np.random.default_rng(0)
-            size = min(_RANDOM_PAIRS, len(studied.a) * len(studied.b))
-            rows = [rng.integers(len(sample), size=size) for sample in (studied.a, studied.b)]
-            random = self.examine(studied.a, studied.b, Columns(*rows), Columns(*rows))
-            self.strangers = study_strangers(studied.traits, random.levels, random.ratios, studied.a.words)
-
-    def examine(self, a: Encoded, b: Encoded, places: Columns, rows: Columns) -> Examined:
-        """`places` are the pairs' places in `a` and `b`, and `rows` their rows in the files."""
-        traits, shares, in_a, in_b = (
-            self._studied.traits,
-            self._studied.frequencies,
-            places.row_a,
-            places.row_b,
-        )
-        parts_a, parts_b, words_b = a.parts.take(in_a, 0), b.parts.take(in_b, 0), b.words.take(in_b, 0)
-        dice = _dice(parts_a, parts_b)
-        similarity = _similarity(self._spec, traits, parts_a, parts_b, dice)
-        named = bool(traits) and traits[0].role is Role.NAME
-        levels, ratios = np.empty((len(rows), 0), np.uint8), np.empty((len(rows), 0), np.float32)
-        whole = np.zeros(len(rows), np.int16)
-        if self._modelled:
-            content_a, content_b = a.content[in_a], b.content[in_b]
-            own_b = (shares.sampled.of(content_b) > 0) & (content_a != content_b)
-            own = np.column_stack([shares.sampled.of(content_a) > 0, own_b])
-            levels, ratios = compare_traits(
-                traits, shares, a.words.take(in_a, 0), words_b, dice, own, self.concealed
-            )
-            if self.strangers:
-                self.strangers.complete(levels, ratios)
-            if named:
-                crossed = _dice(parts_a[:, 1::-1], parts_b[:, :2])
-                swapped = (crossed.min(axis=1) >= 0) & (
-                    crossed[:, 0] + crossed[:, 1] > dice[:, 0] + dice[:, 1]
-                )
-                dice[swapped, :2] = crossed[swapped]
-        else:
-            whole = score_pairs(a.whole[in_a, None], b.whole[in_b, None], Weights(np.ones(1, np.int32)))
-        commonness = (
-            name_shares(shares, words_b, traits[0]) if named else np.full(len(rows), np.nan, np.float32)
-        )
-        keyed = (a.key[in_a] == b.key[in_b]) & (b.key[in_b] != 0)
-        ties = a.tie[in_a], b.tie[in_b]
-        return Examined(
-            rows.row_a, rows.row_b, *ties, keyed, dice, similarity, whole, commonness, levels, ratios
-        )
+def _is_empty(filters: Array, rows: Array) -> Array:
+    return np.bitwise_or.reduce([filters[rows, 0, word] for word in range(filters.shape[2])]) == 0  # type: ignore[no-any-return]
 
 
 def _similarity(spec: Spec, traits: tuple[Trait, ...], a: Array, b: Array, dice: Array) -> Array:
@@ -127,37 +138,6 @@ def _similarity(spec: Spec, traits: tuple[Trait, ...], a: Array, b: Array, dice:
     return similarity
 
 
-def examine_all(
-    examiner: Examiner,
-    plan: Plan,
-    streamed: Spool,
-    held: Encoded,
-    pairs: Columns,
-    advance: Callable[[float], None],
-) -> Iterator[tuple[Examined, pa.RecordBatch]]:
-    """Shard by shard, the pairs examined and the streamed records that they use. `pairs` is sorted by
-    the streamed row."""
-    streamed_rows = pairs.row_a if plan.streamed == "a" else pairs.row_b
-    bounds = np.searchsorted(streamed_rows, np.array(streamed.starts, streamed_rows.dtype))
-
-    def work(span: tuple[int, int, int]) -> tuple[Examined, pa.RecordBatch]:
-        shard, start, end = span
-        some = pairs.take(np.arange(start, end))
-        rows, places = np.unique(streamed_rows[start:end], return_inverse=True)
-        records = streamed.records(shard).take(rows - streamed.starts[shard])
-        encoded = streamed.encode(records)
-        if plan.streamed == "a":
-            examined = examiner.examine(encoded, held, Columns(places, some.row_b), some)
-        else:
-            examined = examiner.examine(held, encoded, Columns(some.row_a, places), some)
-        return examined, streamed.for_store(records, rows)
-
-    spans = []
-    for shard in streamed.shards:
-        # Cut between records, so that none is kept twice.
-        cuts = np.searchsorted(streamed_rows, streamed_rows[bounds[shard] : bounds[shard + 1] : _AT_ONCE])
-        cuts = np.unique(np.append(cuts, bounds[shard + 1]))
-        spans += [(shard, int(start), int(end)) for start, end in zip(cuts[:-1], cuts[1:], strict=True)]
-    for done, result in enumerate(ordered_map(work, spans or [(0, 0, 0)]), 1):
-        advance(done / max(len(spans), 1))
-        yield result
+def _shared_blocks(keys: Array, atoms_a: Array, atoms_b: Array) -> Array:
+    agree = (atoms_a == atoms_b) & (atoms_a != 0)
+    return sum((agree[uses].all(axis=0) for uses in keys), np.zeros(agree.shape[1], np.int8))

@@ -107,7 +107,7 @@ def _group(data: Array, at: int, stop: int) -> tuple[int, int, int]:
     return 0, 0, at
 
 
-@kernel
+@kernel(_nrt=False)
 def _readings(data: Array, at: int, stop: int) -> tuple[int, int, int]:
     """A value read as ymd, dmy and mdy."""
     one, digits, at = _group(data, at, stop)

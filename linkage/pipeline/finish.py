@@ -1,7 +1,7 @@
 """Writes a run's store, summary and CSV files, and moves them into place together."""
 
 import shutil
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,13 @@ import numpy as np
 
 from linkage.pipeline.decide import decide, queue_order
 from linkage.pipeline.outputs import write_results
-from linkage.pipeline.plan import Preview
+from linkage.pipeline.plan import Plan, Preview
 from linkage.pipeline.progress import Tracker
 from linkage.pipeline.rank import Ranked
 from linkage.pipeline.rescue import Rescue
-from linkage.pipeline.results import Array, BlockingLoss, Columns, Decisions, Labels, Zone
+from linkage.pipeline.results import Array, BlockingLoss, Decisions, Labels, Zone
 from linkage.pipeline.retrain import retrain
-from linkage.pipeline.spec import Method, Spec, to_toml
+from linkage.pipeline.spec import Kind, Method, Spec, to_toml
 from linkage.pipeline.spool import Spool
 from linkage.pipeline.store import (
     FORMAT_VERSION,
@@ -40,16 +40,17 @@ class Facts:
 
     inputs: list[tuple[str, str | None]]  # each file's name and SHA-256
     spools: tuple[Spool, Spool]
+    plan: Plan
     blocking: Preview
     rescue: Rescue
-    only_rescued: Columns
     backend: str
     track: Tracker
 
 
 def finish(
-    out: Path, work: Path, spec: Spec, ranked: Ranked, filters: Array | None, labels: Labels, facts: Facts
+    out: Path, work: Path, ranked: Ranked, filters: Array | None, labels: Labels, facts: Facts
 ) -> StoredRun:
+    spec = _with_layouts(facts.plan.spec, facts.spools)
     arrays = ranked.candidates.arrays() | {f"labels-{name}": array for name, array in labels.arrays().items()}
     extras = {"effects": ranked.effects, "filters": filters}
     write_arrays(work / STORE, arrays | {name: array for name, array in extras.items() if array is not None})
@@ -60,23 +61,14 @@ def finish(
     decisions = decide(run, run.cutoffs, labels, retrain(run, labels))
     links = write_results(run, decisions, work, labels)
     summary["counts"] |= _counts(decisions, run.count_b) | {"links": links, "labels": len(labels)}
-    found = np.isin(
-        run.candidates.find(facts.only_rescued.row_a, facts.only_rescued.row_b),
-        decisions.candidate[decisions.linked],
-        kind="table",
-    )
-    loss = BlockingLoss(facts.rescue.eligible, int(np.count_nonzero(facts.rescue.searched)), int(found.sum()))
+    summary |= _blocking_loss(ranked, decide(run, run.cutoffs) if len(labels) else decisions, facts)
     facts.track.lap()
-    write_json(
-        work / SUMMARY,
-        summary | {"rescue": asdict(loss) | {"lost": loss.lost}, "seconds": facts.track.seconds},
-    )
+    write_json(work / SUMMARY, summary | {"seconds": facts.track.seconds})
 
     # Without its summary the folder is no run, so a crash here cannot leave a mixture of two.
     for name in reversed(_OUTPUTS):
         (out / name).unlink(missing_ok=True)
     shutil.rmtree(out / STORE, ignore_errors=True)
-    (work / STORE).chmod(0o700)
     for name in (STORE, *_OUTPUTS):
         if (work / name).exists():
             (work / name).rename(out / name)
@@ -97,6 +89,7 @@ def _summary(spec: Spec, ranked: Ranked, facts: Facts) -> dict[str, Any]:
             "records_a": a.rows, "records_b": b.rows, "comparisons": facts.blocking.comparisons,
             "candidates": len(ranked.candidates),
         },
+        "floor": facts.plan.floor,
         "cutoffs": asdict(ranked.cutoffs),
         "scoring": {"parts": parts, "weights": weights.weights.tolist(), "least": weights.least, "swap": weights.swap},
         "model": None if ranked.effects is None else {"traits": [trait.name for trait in traits]},
@@ -106,6 +99,28 @@ def _summary(spec: Spec, ranked: Ranked, facts: Facts) -> dict[str, Any]:
         "devices": [asdict(share) for share in facts.track.now.devices],
         "versions": {"pareia": version("pareia"), "numba": numba.__version__, "numpy": np.__version__},
     }  # fmt: skip
+
+
+def _with_layouts(spec: Spec, spools: tuple[Spool, Spool]) -> Spec:
+    a, b = (each.survey.layouts for each in spools)
+    fields = (
+        replace(f, layout_a=a.get(f.name), layout_b=b.get(f.name)) if f.kind is Kind.DATE else f
+        for f in spec.fields
+    )
+    return replace(spec, fields=tuple(fields))
+
+
+def _blocking_loss(ranked: Ranked, automatic: Decisions, facts: Facts) -> dict[str, Any]:
+    """What the rescue found; and, for capture-recapture, how many links share 0 to 4 blocking keys."""
+    links = automatic.candidate[automatic.linked]
+    links = links[~ranked.candidates.keyed[links]]
+    searched = int(np.count_nonzero(facts.rescue.searched))
+    loss = BlockingLoss(facts.rescue.eligible, searched, int(ranked.rescued[links].sum()))
+    shared = np.bincount(ranked.blocks[links], minlength=5)[:5].tolist()
+    return {
+        "rescue": asdict(loss) | {"lost": loss.lost},
+        "recapture": {"keys": len(facts.plan.keys), "links": shared},
+    }
 
 
 def _counts(decisions: Decisions, count_b: int) -> dict[str, int]:

@@ -64,7 +64,7 @@ def measure(traits: tuple[Trait, ...], one_file: Array, both: Array, content: Ar
         ):
             _, counts = _distinct(own)
             size, once, twice = counts.sum(), (counts == 1).sum(), (counts == 2).sum()
-            repeats, pairs = counts @ (counts - 1.0) / 2, size * (size - 1.0) / 2
+            repeats, pairs = (counts * (counts - 1.0)).sum() / 2, size * (size - 1.0) / 2
             agreement[slot] = (repeats + 1) / (pairs + 1 / _USUAL_AGREEMENT[trait.role])
             unseen[slot] = min(agreement[slot], (2 * twice + 1) / (once + 1) / (size + 1))
             values, counts = _distinct(pooled)

@@ -23,7 +23,7 @@ def hash_bytes(data: Array, start: int, end: int, seed: int) -> int:
     return mix(seed + end - start)  # type: ignore[no-any-return]
 
 
-@kernel
+@kernel(_nrt=False)
 def add_text(data: Array, offsets: Array, hashes: Array) -> None:
     for row in range(len(hashes)):
         hashes[row] = hash_bytes(data, offsets[row], offsets[row + 1], hashes[row] + 1)
@@ -76,7 +76,7 @@ def count_of(table: Counts, value: int) -> int:
     return table.counts[_place(table, value)]  # type: ignore[no-any-return]
 
 
-@kernel
+@kernel(_nrt=False)
 def _fill(table: Counts, values: Array, times: Array) -> None:
     for index, value in enumerate(values):
         if value:

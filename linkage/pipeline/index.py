@@ -67,7 +67,7 @@ def _mixed(values: Array) -> Array:
     return hashes
 
 
-@kernel
+@kernel(_nrt=False)
 def _fill(hashes: Array, blocks: Blocks) -> None:
     starts, mask = blocks.starts, len(blocks.starts) - 3
     for value in hashes:
@@ -80,7 +80,7 @@ def _fill(hashes: Array, blocks: Blocks) -> None:
             starts[(value & mask) + 1] += 1
 
 
-@kernel
+@kernel(_nrt=False)
 def _probe(blocks: Blocks, hashes: Array, row: int, queries: Array, targets: Array) -> tuple[int, int]:
     starts, entries, mask, last = blocks.starts, blocks.entries, len(blocks.starts) - 2, len(hashes) - 1
     found = 0

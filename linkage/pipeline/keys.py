@@ -137,7 +137,7 @@ def choose_keys(traits: tuple[Trait, ...], samples: Samples) -> list[Key]:
 def _possible_keys(traits: tuple[Trait, ...], samples: Samples) -> tuple[list[Key], Array]:
     """Sets of up to five atoms, each grown only while it is dear, and their costs if atoms were independent."""
     pairs = samples.count_a * samples.count_b
-    few = Samples(samples.a[:, :20_000], samples.b[:, :20_000], samples.count_a, samples.count_b)
+    few = Samples(samples.a[:, :5_000].copy(), samples.b[:, :5_000].copy(), samples.count_a, samples.count_b)
     shares = [few.cost((atom,))[0] / pairs for atom in range(len(samples.a))]
     usable = [atom for atom in range(len(shares)) if samples.a[atom].any() and samples.b[atom].any()]
     usable = sorted(sorted(usable, key=lambda atom: shares[atom])[:24])

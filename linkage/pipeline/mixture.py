@@ -45,7 +45,7 @@ class Mixture:
 def plausible(prior: Classes, levels: Array, ratios: Array, population: float) -> tuple[Array, Array]:
     """Which pairs any class could explain, and how like one person each is."""
     fits = _likelihoods(prior.rates, prior.chance, _evidence(levels, ratios, np.arange(len(levels))))
-    same = fits[:, :-1] @ np.ones(len(prior.rates) - 1)
+    same = np.einsum("nk->n", fits[:, :-1])
     return same + fits[:, -1] > _PLAUSIBLE * population, same
 
 
@@ -74,14 +74,16 @@ def fit(
     for _ in range(_ROUNDS if len(used) else 0):
         fits = _likelihoods(classes.rates, classes.chance, sample) / population
         posterior, stranger = _explain(fits, shares, group)
-        match = posterior[:, :people] @ np.ones(people)
+        match = np.einsum("nk->n", posterior[:, :people])
         found = np.bincount(group, match) ** 4  # Only a record whose partner is sure should count.
         fits[_leaders(match, group)] = 0
         rivals, alone = _explain(fits, rival_shares, group)
         rivals *= found[group, None]
 
         shares = _normal(np.append(posterior.sum(axis=0), stranger.sum() + idle) + _PRIOR_RECORDS * usual)
-        rival_shares = _normal(np.append(rivals.sum(axis=0), alone @ found) + _PRIOR_RECORDS * rival_shares)
+        rival_shares = _normal(
+            np.append(rivals.sum(axis=0), (alone * found).sum()) + _PRIOR_RECORDS * rival_shares
+        )
         duplicates, rivals[:, :people] = rivals[:, :people].sum(), 0
         seen, runners_up = (
             _tally(classes.rates, classes.chance, sample, w) for w in (posterior + rivals, rivals)
@@ -129,7 +131,7 @@ def _normal(counts: Array) -> Array:
 
 def _explain(fits: Array, shares: Array, group: Array) -> tuple[Array, Array]:
     """The chance of each (pair, class), and for each record that it is a stranger to all its candidates."""
-    total = np.bincount(group, fits @ shares[:-1]) + shares[-1]
+    total = np.bincount(group, np.einsum("nk,k", fits, shares[:-1])) + shares[-1]
     return fits * shares[:-1] / total[group, None], shares[-1] / total
 
 

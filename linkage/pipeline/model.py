@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkage.pipeline import evidence as e
+from linkage.pipeline.compare import Examined, Examiner
 from linkage.pipeline.mixture import Mixture, fit
-from linkage.pipeline.priors import prior_classes
 from linkage.pipeline.results import Array, Columns
-from linkage.pipeline.spec import Spec
 from linkage.pipeline.traits import Role, Trait, traits_of
 
 _SUREST = 1e-9
@@ -22,21 +21,13 @@ class Judged(Columns):
     effects: Array  # float16[pairs, traits]: log-odds
 
 
-def judge(
-    spec: Spec,
-    pairs: Columns,
-    record: Array,
-    levels: Array,
-    ratios: Array,
-    counts: tuple[int, int],
-    strangers: Array,
-) -> Judged:
-    """`record` numbers each pair's B record from 0, rising; `counts` are the two files' sizes."""
-    traits, (count_a, count_b) = traits_of(spec), counts
-    population = max(count_a / 2 if spec.dedupe else count_a, 1)
-    mixture = fit(prior_classes(traits, strangers), strangers, levels, ratios, record, count_b, population)
+def judge(examiner: Examiner, pairs: Examined, record: Array, count_b: int) -> Judged:
+    """`record` numbers each pair's B record from 0, rising."""
+    spec, population, levels, ratios = examiner.plan.spec, examiner.population, pairs.levels, pairs.ratios
+    traits = traits_of(spec)
+    mixture = fit(examiner.prior, examiner.strangers.shares, levels, ratios, record, count_b, population)
     odds = mixture.odds
-    same, kin = odds[:, :-1] @ np.ones(odds.shape[1] - 1), odds[:, -1]
+    same, kin = np.einsum("nk->n", odds[:, :-1]), odds[:, -1]
     if spec.dedupe:  # Several candidates may all be right, so they do not compete.
         total = same * (1 + _SUREST) + kin + mixture.shares[-1]
         probability = same / total

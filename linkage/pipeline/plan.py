@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from compute import Weights
+from linkage.pipeline.assign import group_starts
 from linkage.pipeline.encode import Encoded
 from linkage.pipeline.errors import Message
 from linkage.pipeline.frequencies import Frequencies, measure
+from linkage.pipeline.hashing import count, hash_rows
 from linkage.pipeline.keys import ALL_PAIRS, Key, KeyCost, Samples, choose_keys, parse_keys, show_key
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs, Method, Side, Spec, from_dict, to_dict
@@ -20,9 +22,12 @@ from linkage.pipeline.traits import Trait, traits_of
 from linkage.pipeline.weights import as_weights, information
 
 PAPER_CUTOFFS = Cutoffs(8800, 9400)
-WEIGHTED_FLOOR, FLOOR_MARGIN = 5000, 800
+# The more records A has, the more alike a pair must be to count for anything.
+SMALL_FLOOR, LARGE_FLOOR, LARGE_FILE = 4500, 5500, 100_000
+FLOOR_MARGIN = 800
 FOLDED_CUTOFF = 7000
 LARGE_BLOCK = 10_000_000
+_COSTED = 25_000  # records of each sample on which keys are tried
 
 
 @dataclass(frozen=True)
@@ -66,9 +71,19 @@ class Study:
     traits: tuple[Trait, ...]  # none when the files hold whole filters only
     a: Encoded
     b: Encoded
+    as_drawn: Samples  # with repeated records left in, for true costs
+    distinct: Samples  # scaled down by the repeats, which no choice of keys can make cheaper
+    streamed: Side
     frequencies: Frequencies
     present: Array  # for each part, the share of pairs that have it on both sides
-    as_drawn: Samples  # with repeated records left in, for true costs
+
+    @property
+    def count_a(self) -> int:
+        return self.as_drawn.count_a
+
+    @property
+    def count_b(self) -> int:
+        return self.as_drawn.count_b
 
 
 @dataclass(frozen=True)
@@ -80,55 +95,58 @@ class Preview:
 
 
 def study(a: Spool, b: Spool) -> Study:
-    def sampled(spool: Spool) -> tuple[Encoded, Array]:
-        drawn = spool.encode(spool.records("sample"))
-        return _distinct(drawn), drawn.atoms
-
-    samples = list(ordered_map(sampled, [a] if a is b else [a, b]))
-    (from_a, atoms_a), (from_b, atoms_b) = samples[0], samples[-1]
+    (from_a, atoms_a, people_a), *others = ordered_map(_sample, [a] if a is b else [a, b])
+    from_b, atoms_b, people_b = others[0] if others else (from_a, atoms_a, people_a)
     traits = traits_of(a.spec) if from_a.words.size else ()
-    content, first = np.unique(np.concatenate([from_a.content, from_b.content]), return_index=True)
-    both = np.concatenate([from_a.words, from_b.words])[first]
+    shared = count(from_a.content).of(from_b.content) > 0
+    both = np.concatenate([from_a.words, from_b.words[~shared]])
+    content = np.concatenate([from_a.content, from_b.content[~shared]])
     # B may hold one person many times, so A tells more about chance, unless it is very small.
     spread = from_a if 10 * len(from_a) >= min(len(from_b), 10_000) else from_b
-    present = [(sample.parts[:20_000] != 0).any(axis=2).mean(axis=0) for sample in (from_a, from_b)]
-    frequencies = measure(traits, spread.words, both, content)
+    present = [(sample.parts[:_COSTED] != 0).any(axis=2).mean(axis=0) for sample in (from_a, from_b)]
     return Study(
         traits,
         from_a,
         from_b,
-        frequencies,
-        present[0] * present[1],
         Samples(atoms_a, atoms_b, a.rows, b.rows),
+        Samples(from_a.atoms[:, :_COSTED].copy(), from_b.atoms[:, :_COSTED].copy(), people_a, people_b),
+        "a" if a.rows >= b.rows and a is not b else "b",
+        measure(traits, spread.words, both, content),
+        present[0] * present[1],
     )
 
 
-def _distinct(records: Encoded) -> Encoded:
-    return records.take(np.unique(records.content, return_index=True)[1])
+def _sample(spool: Spool) -> tuple[Encoded, Array, int]:
+    """The sample's distinct records; the atoms of some of it as drawn; and the file's distinct records."""
+    drawn = spool.encode(spool.records("sample"))
+    # Hashed again with the side, or the two files' first records would be one another's copies.
+    order = np.argsort(hash_rows(drawn.content[:, None] + ord(spool.side)))
+    distinct = drawn.take(order[group_starts(drawn.content[order])])
+    atoms = drawn.atoms.take(order[:: -(-len(order) // _COSTED)], 1)
+    return distinct, atoms, spool.rows * len(distinct) // len(drawn)
 
 
 def make_plan(spec: Spec, studied: Study) -> Plan:
-    traits, drawn = studied.traits, studied.as_drawn
+    traits = studied.traits
     keys: list[Key] = []
-    if spec.blocking and traits and not spec.exhaustive:
-        keys = parse_keys(spec)
-    elif traits:
-        # Scaled down with the repeats, which no choice of keys can make cheaper.
-        counts = (
-            n * len(s) // d.shape[1]
-            for n, s, d in ((drawn.count_a, studied.a, drawn.a), (drawn.count_b, studied.b, drawn.b))
+    if traits:
+        keys = (
+            parse_keys(spec)
+            if spec.blocking and not spec.exhaustive
+            else choose_keys(traits, studied.distinct)
         )
-        keys = choose_keys(traits, Samples(studied.a.atoms, studied.b.atoms, *counts))
     search_all = (spec.exhaustive and keys != [()]) or (not traits and (bool(spec.fields) or not spec.key_a))
     if spec.method is Method.WEIGHTED:
-        floor = min(WEIGHTED_FLOOR, WEIGHTED_FLOOR if spec.lower is None else spec.lower)
+        floor = LARGE_FLOOR if studied.count_a >= LARGE_FILE else SMALL_FLOOR
+        floor = min(floor, floor if spec.lower is None else spec.lower)
     else:
         floor = max(with_given_cutoffs(spec, PAPER_CUTOFFS).lower - FLOOR_MARGIN, 0)
         keys = [] if search_all else keys  # The search is exact for these methods.
     weights = as_weights(traits, information(traits, studied.frequencies), studied.present)
-    streamed: Side = "a" if drawn.count_a >= drawn.count_b and not spec.dedupe else "b"
     spec = replace(spec, blocking=() if spec.exhaustive else tuple(show_key(key, traits) for key in keys))
-    return Plan(spec, streamed, keys, weights.weights.tolist(), weights.least, max(floor, 1), search_all)
+    return Plan(
+        spec, studied.streamed, keys, weights.weights.tolist(), weights.least, max(floor, 1), search_all
+    )
 
 
 def with_given_cutoffs(spec: Spec, estimated: Cutoffs) -> Cutoffs:

@@ -8,7 +8,7 @@ from compute import Weights
 from linkage.pipeline.assign import group_starts
 from linkage.pipeline.compare import Examined, Examiner
 from linkage.pipeline.model import judge, looks_related
-from linkage.pipeline.plan import PAPER_CUTOFFS, WEIGHTED_FLOOR, Plan, Study, with_given_cutoffs
+from linkage.pipeline.plan import PAPER_CUTOFFS, SMALL_FLOOR, Plan, Study, with_given_cutoffs
 from linkage.pipeline.results import UNFORCED, Array, Candidates, Reason, Zone
 from linkage.pipeline.rules import ruled_zones
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs, Method
@@ -21,21 +21,22 @@ class Ranked:
     effects: Array | None  # the model's, for each candidate
     weights: Weights
     cutoffs: Cutoffs
+    rescued: Array  # for each candidate: blocking did not offer it
+    blocks: Array  # for each candidate: the blocking keys that it shares
 
 
 def rank(plan: Plan, studied: Study, pairs: Examined, examiner: Examiner) -> Ranked:
-    spec, counts = plan.spec, (studied.as_drawn.count_a, studied.as_drawn.count_b)
+    spec = plan.spec
     # Sums of floats depend on their order, so the order must not depend on the files'.
-    order = _order_by(_number(pairs.tie_b, pairs.row_b), pairs.tie_a)
-    pairs = pairs.take(order)
+    pairs = pairs.take(_fixed_order(pairs))
     record = np.cumsum(np.diff(pairs.row_b, prepend=-1) != 0) - 1
-    modelled = bool(pairs.levels.shape[1])
+    modelled = examiner.modelled
     weights, forced = plan.scoring, np.full(len(pairs), UNFORCED, np.int8)
     reason = np.zeros(len(pairs), np.int8)
     probability, effects = np.full(len(pairs), np.nan), None
 
     if modelled:
-        judged = judge(spec, pairs, record, pairs.levels, pairs.ratios, counts, examiner.strangers.shares)
+        judged = judge(examiner, pairs, record, studied.count_b)
         probability, effects = judged.probability, judged.effects
         leading = np.flatnonzero(probability == _best_of(probability, record))
         start = np.array(plan.weights, float)
@@ -54,11 +55,11 @@ def rank(plan: Plan, studied: Study, pairs: Examined, examiner: Examiner) -> Ran
         merit = np.where(forced == UNFORCED, Zone.DUBIOUS, forced) / 3 + score / (3 * TOP_SCORE + 1)
 
     # A shared key settles a pair, unless the fields deny it outright or several A records have the key.
-    trusted = pairs.keyed & (score >= WEIGHTED_FLOOR)
+    trusted = pairs.keyed & (score >= SMALL_FLOOR)
     if not spec.dedupe:
         trusted &= np.bincount(record, pairs.keyed)[record] == 1
     reason[trusted] = Reason.NONE
-    reason[pairs.keyed & (score < WEIGHTED_FLOOR) & (reason == Reason.NONE)] = Reason.WEAK
+    reason[pairs.keyed & (score < SMALL_FLOOR) & (reason == Reason.NONE)] = Reason.WEAK
     priority = np.empty(len(pairs), np.int32)
     priority[np.argsort(-(merit + pairs.keyed), kind="stable")] = np.arange(len(pairs))
     if not spec.dedupe:
@@ -79,11 +80,11 @@ def rank(plan: Plan, studied: Study, pairs: Examined, examiner: Examiner) -> Ran
     if modelled:
         best = np.sort(order[starts])
         cutoffs = starting_cutoffs(
-            score[best], probability[best], reason[best] != Reason.NONE, counts[1], plan.floor
+            score[best], probability[best], reason[best] != Reason.NONE, studied.count_b, plan.floor
         )
-    return Ranked(
-        candidates, None if effects is None else effects[order], weights, with_given_cutoffs(spec, cutoffs)
-    )
+    effects = None if effects is None else effects[order]
+    cutoffs = with_given_cutoffs(spec, cutoffs)
+    return Ranked(candidates, effects, weights, cutoffs, pairs.rescued[order], pairs.blocks[order])
 
 
 def weighted_score(dice: Array, weights: Weights) -> Array:
@@ -95,16 +96,14 @@ def weighted_score(dice: Array, weights: Weights) -> Array:
     return (total // np.maximum(present, max(weights.least, 1))).astype(np.int16)
 
 
-def _number(ties: Array, rows: Array) -> Array:
-    """Each pair's B record, numbered in the order of the ties."""
-    distinct, first, which = np.unique(rows, return_index=True, return_inverse=True)
-    number = np.empty(len(distinct), np.int64)
-    number[np.argsort(ties[first], kind="stable")] = np.arange(len(distinct))
-    return number[which]
-
-
-def _order_by(record: Array, ties: Array) -> Array:
-    return np.lexsort((ties, record))
+def _fixed_order(pairs: Examined) -> Array:
+    """By B record and then by A record, each in the order of their ties."""
+    order = np.argsort(pairs.row_b.astype(np.int64) << 32 | pairs.tie_a >> 31)
+    starts = group_starts(pairs.row_b[order])
+    sizes = np.diff(starts, append=len(order))
+    turn = np.argsort(pairs.tie_b[order[starts]], kind="stable")
+    moved = starts[turn] - (np.cumsum(sizes[turn]) - sizes[turn])
+    return order[np.arange(len(order)) + np.repeat(moved, sizes[turn])]  # type: ignore[no-any-return]
 
 
 def _best_of(values: Array, group: Array) -> Array:

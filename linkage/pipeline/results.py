@@ -50,7 +50,12 @@ class Columns:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def take(self, index: Array) -> Self:
-        return type(self)(**{name: array[index] for name, array in self.arrays().items()})
+        return type(self)(
+            **{
+                name: array.take(index, 0) if index.dtype != bool else array[index]
+                for name, array in self.arrays().items()
+            }
+        )
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from compute.bits import prefetch
 from compute.jit import frozen, kernel
 from linkage.pipeline.results import Array, Columns
 
@@ -41,10 +42,11 @@ class Shortlist:
         return Pairs(*_listed(self._line_of, self._lines, self._used))
 
 
-@kernel
+@kernel(_nrt=False)
 def _offer(line_of: Array, lines: Array, used: int, row_a: Array, row_b: Array, merit: Array) -> int:
     kept = lines.shape[1]
     for pair in range(len(merit)):
+        prefetch(lines, np.int64(line_of[row_b[min(pair + 8, len(merit) - 1)]]) * 2 * kept)
         line, row, value = line_of[row_b[pair]], row_a[pair], merit[pair]
         if line == 0:
             used += 1

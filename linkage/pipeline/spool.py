@@ -15,6 +15,7 @@ from linkage.pipeline.results import Array
 from linkage.pipeline.spec import Side, Spec
 from linkage.pipeline.store import read_batches, write_batches, write_json
 from linkage.pipeline.survey import Sample, Survey, Surveyor, records_of
+from linkage.pipeline.threads import ordered_map, read_ahead
 
 SHARD_ROWS = 1 << 17
 MOST_ROWS = 2_000_000_000
@@ -44,6 +45,9 @@ class Spool:
     def encode(self, records: pa.RecordBatch) -> Encoded:
         return unpack(records, self.spec) if self.encoded else encode(records, self.spec, self.survey)
 
+    def encode_all(self) -> Encoded:
+        return Encoded.join(list(ordered_map(lambda shard: self.encode(self.records(shard)), self.shards)))
+
     def for_store(self, records: pa.RecordBatch, rows: Array) -> pa.RecordBatch:
         """As a finished run keeps them: row, id and the fields as typed."""
         numbers = pa.array(rows.astype(np.int64))
@@ -69,9 +73,8 @@ def spool(
         return open_spool(folder, side, spec)
     encoded, surveyor, sample = isinstance(source, EncodedFile), Surveyor(spec, side, source.name), Sample()
     starts = [0]
-    for records in _in_shards(
-        source.batches() if isinstance(source, EncodedFile) else records_of(source, spec, side)
-    ):
+    batches = source.batches() if isinstance(source, EncodedFile) else records_of(source, spec, side)
+    for records in _in_shards(read_ahead(batches)):
         if encoded:
             sample.add(records, unpack(records, spec).tie)
         else:

@@ -82,4 +82,4 @@ def _implied(places: list[tuple[int, Array]]) -> list[tuple[int, int, float]]:
 
 def _agreeing(values: Array) -> float:
     counts = np.unique(values[values != 0], return_counts=True)[1]
-    return float(counts @ (counts - 1.0) / 2)
+    return float((counts * (counts - 1.0)).sum() / 2)

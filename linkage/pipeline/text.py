@@ -98,7 +98,7 @@ def _is_particle(word: int) -> bool:
     return found
 
 
-@kernel
+@kernel(_nrt=False)
 def _fold(text: Text, letters: Array, spellings: Text, particles_from: int, folded: Text) -> None:
     data, out, end = text.data, folded.data, 0
     for row in range(len(text.offsets) - 1):

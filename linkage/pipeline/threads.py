@@ -22,3 +22,12 @@ def ordered_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterat
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Fetch the next few items on another thread while this one is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        waiting = deque(pool.submit(next, items, None) for _ in range(4))
+        while (item := waiting.popleft().result()) is not None:
+            waiting.append(pool.submit(next, items, None))
+            yield item

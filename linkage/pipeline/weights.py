@@ -9,7 +9,7 @@ from linkage.pipeline.spec import TOP_SCORE, Cutoffs, Kind
 from linkage.pipeline.traits import GIVEN, LAST, Role, Trait
 
 _TOTAL = 1000
-_FITTED_PAIRS = 20_000
+_FITTED_PAIRS = 15_000
 # Shares of the expected links: that lie below the lower cutoff when there is room; and that the model
 # would have got right but may be given up to keep the dubious zone within its share of B.
 _MISSED, _FORGONE, _DUBIOUS_SHARE = 0.0005, 0.003, 0.045
@@ -58,12 +58,17 @@ def fit_weights(start: Array, dice: Array, probability: Array) -> Array:
     prior = np.append(start / start.sum() * 30, 0.75)
     stiffness = np.append(1 / (prior[:-1] / 3) ** 2, 1 / 0.1**2)
     guess = prior.copy()
+    # einsum, since BLAS rounds differently with each thread count, and stalls on a busy machine.
     for _ in range(10):
         terms = present * (similar - guess[-1])
-        fitted = 1 / (1 + np.exp(-terms @ guess[:-1]))
-        slopes = np.column_stack([terms, -(present @ guess[:-1])])
-        curvature = slopes.T * (fitted * (1 - fitted) + 1e-3) @ slopes + np.diag(stiffness)
-        guess += 0.7 * np.linalg.solve(curvature, slopes.T @ (target - fitted) - stiffness * (guess - prior))
+        fitted = 1 / (1 + np.exp(-np.einsum("np,p", terms, guess[:-1])))
+        slopes = np.column_stack([terms, -np.einsum("np,p", present, guess[:-1])])
+        curvature = np.einsum("np,nq", slopes * (fitted * (1 - fitted) + 1e-3)[:, None], slopes) + np.diag(
+            stiffness
+        )
+        guess += 0.7 * np.linalg.solve(
+            curvature, np.einsum("np,n", slopes, target - fitted) - stiffness * (guess - prior)
+        )
         guess = np.clip(guess, prior / 3, np.append(prior[:-1] * 10, 0.95))
     return guess[:-1]  # type: ignore[no-any-return]
 

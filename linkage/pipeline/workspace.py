@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from importlib.metadata import version
 from pathlib import Path
 from uuid import uuid4
 
@@ -15,7 +16,7 @@ from linkage.pipeline import spool
 from linkage.pipeline.encoded import Source
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import Spec, to_dict
-from linkage.pipeline.store import FORMAT_VERSION, STORE, SUMMARY
+from linkage.pipeline.store import STORE, SUMMARY
 
 WORK = ".unfinished"
 
@@ -31,7 +32,7 @@ def workspace(out: Path, spec: Spec, sources: list[Source]) -> Iterator[Path]:
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
     work.mkdir(mode=0o700, exist_ok=True)
     job = json.dumps(
-        [FORMAT_VERSION, spool.SHARD_ROWS, to_dict(spec), [_identity(source) for source in sources]]
+        [version("pareia"), spool.SHARD_ROWS, to_dict(spec), [_identity(source) for source in sources]]
     )
     with (work / "job").open("a+", encoding="utf-8") as claim:
         try:

@@ -1,0 +1,61 @@
+"""Streams the larger file's shards past the smaller file, here or on other machines."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from compute import Device, DeviceShare, share_work
+from linkage.pipeline.encode import Encoded
+from linkage.pipeline.plan import Plan
+from linkage.pipeline.progress import Tracker
+from linkage.pipeline.shards import Comparer, found_path, make_comparer, merge, publish, read_found
+from linkage.pipeline.shortlist import Pairs
+from linkage.pipeline.spool import Spool
+
+# Has `shards.link_shard(folder, shard)` called for each shard, anywhere that sees the folder, and yields
+# each shard's number as it is finished.
+Executor = Callable[[Path, list[int]], Iterator[int]]
+_MOST_PAIRS, _HIGHEST_FLOOR = 4_000_000, 7000
+
+
+def compare_all(
+    plan: Plan,
+    streamed: Spool,
+    held: Encoded,
+    devices: list[Device],
+    executor: Executor | None,
+    split: Sequence[float] | None,
+    track: Tracker,
+) -> tuple[Plan, Pairs]:
+    """The plan as carried out, and each B record's best pairs."""
+    comparer = _bounded(make_comparer(plan, streamed, held), devices[0])
+    waiting = [shard for shard in streamed.shards if not found_path(streamed.folder, shard).exists()]
+    done = set(streamed.shards) - set(waiting)
+
+    def finished(shard: int, shares: list[DeviceShare] | None = None) -> None:
+        done.add(shard)
+        track.advance(len(done) / len(streamed.shards), shares)
+
+    if executor:
+        publish(comparer)
+        for shard in executor(streamed.folder, waiting):
+            finished(shard)
+    else:
+        share_work(devices, waiting, comparer.compare, finished, split)
+    found = (read_found(streamed.folder, shard) for shard in streamed.shards)
+    return comparer.plan, merge(plan, found, len(held))
+
+
+def _bounded(comparer: Comparer, device: Device) -> Comparer:
+    """When B is far the larger, most of its records have no partner. Their poorest candidates are
+    dropped, by raising the floor, so that they do not fill the memory."""
+    plan, streamed, room = comparer.plan, comparer.streamed, max(_MOST_PAIRS, 4 * len(comparer.held))
+    if plan.streamed == "a" or 4 * streamed.rows <= room:
+        return comparer
+    sample = streamed.encode(streamed.records("sample"))
+    scores = np.sort(comparer.shortlist(device, sample, 0)[0].score)[::-1]
+    needed = int(scores[room * len(sample) // streamed.rows :].max(initial=0))
+    floor = min(needed, _HIGHEST_FLOOR, _HIGHEST_FLOOR if plan.spec.lower is None else plan.spec.lower)
+    return replace(comparer, plan=replace(plan, floor=max(plan.floor, floor)))
