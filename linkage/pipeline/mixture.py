@@ -84,6 +84,12 @@ def fit(
         rival_shares = _normal(
             np.append(rivals.sum(axis=0), (alone * found).sum()) + _PRIOR_RECORDS * rival_shares
         )
+        # People missing from A have relatives there not much more often than those who are in it.
+        kin = min(
+            2 * (rivals[:, people].sum() + 3) / (rivals[:, people].sum() + (alone * found).sum() + 3), 1
+        )
+        shares[people] = min(shares[people], kin * shares[people:].sum())
+        shares[-1] = 1 - shares[:-1].sum()
         duplicates, rivals[:, :people] = rivals[:, :people].sum(), 0
         seen, runners_up = (
             _tally(classes.rates, classes.chance, sample, w) for w in (posterior + rivals, rivals)

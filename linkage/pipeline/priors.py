@@ -75,7 +75,8 @@ def prior_classes(traits: tuple[Trait, ...], strangers: Array) -> Classes:
     chance[np.equal(roles, Role.DATE)] = 0.98  # The rest are twins.
     chance[np.equal(roles, Role.SEX)] = 1
     if _has_given_name(traits):
-        chance[[e.GIVEN_NAME, e.MIDDLE_WORDS]] = 1, 0.4
+        # A few are named after a relative, which only a birth date can show.
+        chance[[e.GIVEN_NAME, e.MIDDLE_WORDS]] = 0.995 if Role.DATE in roles else 1, 0.4
     rates = np.array([*people, household * (1 - chance[:, None])])
     # Whether two names have no middle words is the country's custom, so it starts as no evidence at all.
     middles = [place for place, each in enumerate(errors) if each is _MIDDLE]
