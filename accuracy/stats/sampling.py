@@ -19,7 +19,7 @@ SMALLEST_ROUND, LARGEST_ROUND = 2, 100_000
 PLAUSIBLE = 0.02  # a rival with this chance of being the partner is put to the reviewer too
 # An interval allows about three unseen errors of the largest weight. This many errors per label, added to
 # every stratum's risk, keep that weight in proportion.
-CAUTION = 2.0
+CAUTION = 1.5
 
 
 @dataclass(frozen=True)
@@ -103,11 +103,10 @@ def draw_round(frame: Frame, design: Design, size: int, seed: int, chance: Float
     sizes = np.bincount(design.stratum)
     risk = np.bincount(design.stratum, _risk(frame, design.shown, chance))
     worth = sizes * _deviation(risk / np.maximum(sizes, 1), planned)
-    # Linked records decide PPV and unlinked ones sensitivity. The cube root minimises the sum of the two
-    # standard errors, where plain Neyman allocation would starve the one that is smaller.
-    linked = 2 * np.bincount(design.stratum, frame.automatic != NOBODY) > sizes
-    worth[0] = 0
-    worth /= np.cbrt(np.maximum(np.bincount(linked, worth), 1))[linked.astype(int)]
+    # Linked records decide PPV and unlinked ones sensitivity. Each side's variance counts relative to its
+    # expected errors, since plain Neyman allocation would starve the side that has fewer.
+    side = (2 * np.bincount(design.stratum, frame.automatic != NOBODY) > sizes).astype(int)
+    worth /= np.sqrt(np.bincount(side, risk) + CAUTION * frame.size / planned)[side]
     random = np.random.default_rng([seed, len(design.rounds)])
 
     left = np.flatnonzero(~design.drawn & (design.stratum > 0))

@@ -23,16 +23,14 @@ def unseen_partners(frame: Frame, shown: Flags, fit: Fit) -> Estimate:
 
 
 def hidden_by_blocking(loss: BlockingLoss, keys: int, links: list[int]) -> Estimate:
-    """The larger of two estimates that both tend to fall short; the range runs from 0.5 to 2.5 times it.
+    """The larger of two estimates that both tend to fall short, so the range reaches well above it.
 
     `links[k]` counts the links whose records share exactly k of the blocking keys.
     """
     weight = np.float64(loss.eligible / loss.searched if loss.searched else 1)
     rescue = gamma_interval(loss.found * (weight - 1), loss.found * weight * (weight - 1), weight)
     value = max(float(rescue.value), recapture(keys, links) - links[0])
-    return Estimate.of(
-        value, max(value / 2, rescue.low), max(2.5 * value, rescue.high, links[1] * (keys > 1))
-    )
+    return Estimate.of(value, max(value / 2, rescue.low), max(3 * value, rescue.high, links[1] * (keys > 1)))
 
 
 def recapture(keys: int, links: list[int]) -> float:
