@@ -128,8 +128,9 @@ def _describe(value: Any, names: list[str], seen: set[Any]) -> Iterator[Any]:
     elif isinstance(value, ModuleType):
         yield from _describe([vars(value)[name] for name in names if name in vars(value)], names, seen)
     elif isinstance(value, type):
-        members = [item for item in vars(value).values() if isinstance(item, FunctionType | Enum | int)]
-        yield from _describe([getattr(value, "_fields", ()), *members], names, seen)
+        members = [*getattr(value, "_fields", ()), *getattr(value, "__members__", {}).values()]
+        plain = [item for item in vars(value).values() if isinstance(item, FunctionType | int)]
+        yield from _describe([*members, *plain], names, seen)
     elif isinstance(value, CodeType):
         yield value.co_code, value.co_names
         yield from _describe(value.co_consts, names, seen)

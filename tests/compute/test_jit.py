@@ -9,11 +9,13 @@ import compute
 
 HELPER = """
 from compute.jit import kernel
-STEP = 1
+from enum import IntEnum
+class Size(IntEnum):
+    STEP = 1
 UNUSED = 5
 @kernel
 def step(x):
-    return x + STEP
+    return x + Size.STEP.value
 """
 MAIN = """
 import sys
@@ -48,7 +50,7 @@ def test_a_kernel_is_compiled_again_only_when_code_that_it_uses_changes(run):
     assert run(HELPER)[:2] == ["compiling", "3"]
     assert run("\n\n" + HELPER.replace("UNUSED = 5", "UNUSED = 6")) == ["3", "light"]
     assert run(HELPER.replace("STEP = 1", "STEP = 10"))[:2] == ["compiling", "21"]
-    assert run(HELPER.replace("x + STEP", "x - STEP"))[:2] == ["compiling", "-1"]
+    assert run(HELPER.replace("x + Size.STEP.value", "x - Size.STEP.value"))[:2] == ["compiling", "-1"]
 
 
 def test_kernels_run_where_no_cache_can_be_written(run, tmp_path):

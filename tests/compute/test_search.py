@@ -1,7 +1,10 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
-from compute import DeviceError, dice_search, hits, planes, search
+from compute import DeviceError, dice_search, hits, planes, search, sieve
 from compute.cpu import CpuDevice
 from tests import reference
 from tests.compute.cases import as_list, pack, related_filters
@@ -85,3 +88,18 @@ def test_a_split_must_fit_the_devices():
     filters = np.ones((2, 3), np.uint64)
     with pytest.raises(DeviceError, match="1 share"):
         dice_search(filters, filters, 8800, 3, split=(35, 35, 30))
+
+
+def test_the_tile_layout_of_the_other_processor_family_equals_the_reference():
+    other = "x86_64" if sieve.ARM else "aarch64"
+    code = f"""
+import platform, numba
+from unittest.mock import patch
+with patch.object(platform, "machine", lambda: {other!r}):
+    from compute import sieve
+assert sieve.LANES != {sieve.LANES}
+from tests.compute.test_search import test_hits_equal_the_reference as check
+for seed, words in (0, 3), (1, 3), (3, 16):
+    check(seed, words)
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
