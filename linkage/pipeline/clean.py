@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from compute.jit import kernel
 from linkage.pipeline.dates import read_dates, read_numbers, show_dates
 from linkage.pipeline.results import Array
-from linkage.pipeline.spec import Field, Kind
+from linkage.pipeline.spec import DATE_LAYOUTS, Field, Kind
 from linkage.pipeline.survey import Survey
 from linkage.pipeline.text import Text, bytes_of, fold
 from linkage.pipeline.traits import DATE_PIECES
@@ -21,11 +21,11 @@ PLACEHOLDERS = (
     )),
     "IGN", "NAO CONSTA", "NADA CONSTA", "NAO SABE", "NAO TEM", "NAO SE APLICA", "SEM INFORMACAO",
     "SEM INFORMACOES", "SEM INF", "SEM NOME", "SEM REGISTRO", "SEM IDENTIFICACAO", "EM BRANCO", "INDIGENTE",
-    "NULL", "NONE", "NIL", "N A", "N I", "N D", "UNKNOWN", "UNK", "NOT KNOWN", "NOT STATED", "NOT GIVEN",
+    "NULL", "NONE", "N A", "N I", "N D", "UNKNOWN", "UNK", "NOT KNOWN", "NOT STATED", "NOT GIVEN",
     "NOT AVAILABLE", "NO NAME", "MISSING", "XXX", "XXXX", "XXXXX",
 )  # fmt: skip
 # These are real given names and surnames too.
-_SHORT_PLACEHOLDERS = ("NA", "NAN", "NI", "0")
+_SHORT_PLACEHOLDERS = ("NA", "NAN", "NIL", "NI", "0")
 _NEWBORN = (
     r"^(RN ?(\d|I+)?|RECEM NASCID[OA]|NATIMORT[OA]|BABY( BOY| GIRL)?( OF)|FILH[OA] D[AE])( D[AE])?( |$)"
 )
@@ -81,6 +81,11 @@ def clean_dates(field: Field, values: pa.Array, survey: Survey) -> Array:
 
 def clean_numbers(field: Field, values: pa.Array) -> Array:
     numbers = read_numbers(values)
+    if field.kind is Kind.YEAR:  # The other file may have only the year, and this one the whole date.
+        whole = np.diff(bytes_of(values).offsets) > len("1999.0")
+        if whole.any():
+            years = [read_dates(values, layout) // 10_000 for layout in DATE_LAYOUTS]
+            numbers[whole] = np.select([year > 0 for year in years], years)[whole]
     fillers = [
         *read_numbers(pa.array(field.missing, pa.string())),
         *([] if field.kind is Kind.YEAR else [99]),
@@ -113,7 +118,7 @@ def _may_be_son_of(names: pa.Array) -> bool:
 def _known(values: pa.Array, field: Field) -> pa.Array:
     """Blank the placeholders among folded values."""
     short = (
-        _SHORT_PLACEHOLDERS if field.kind in (*_WHOLE_NAMES, Kind.MIDDLE_NAME) else _SHORT_PLACEHOLDERS[:2]
+        _SHORT_PLACEHOLDERS if field.kind in (*_WHOLE_NAMES, Kind.MIDDLE_NAME) else _SHORT_PLACEHOLDERS[:3]
     )
     declared = pa.array(field.missing, pa.string())
     unknown = [

@@ -19,10 +19,7 @@ def decide(
     votes = votes_of(candidates, labels)
     chosen, taken = assign(candidates, votes, run.spec.one_to_one)
     chance = candidates.probability if probability is None else probability
-    if not run.spec.dedupe:
-        chance = _without_rejected(candidates, chance, votes, chosen)
-    else:
-        chance = chance[chosen]
+    chance = chance[chosen] if run.spec.dedupe else _without_rejected(candidates, chance, votes, chosen)
     score, vote = candidates.score[chosen], votes[chosen]
     keyed, forced = candidates.keyed[chosen], candidates.forced[chosen]
 

@@ -35,7 +35,8 @@ def read_pairs(run: StoredRun, path: Path, *, truth: bool = False) -> LabelledPa
     if not run.spec.dedupe:
         return pairs
     turn = run.candidates.find(pairs.row_b, pairs.row_a) >= 0
-    return LabelledPairs(*np.where(turn, (pairs.row_b, pairs.row_a), (pairs.row_a, pairs.row_b)), pairs.label)
+    row_a, row_b = np.where(turn, (pairs.row_b, pairs.row_a), (pairs.row_a, pairs.row_b))
+    return LabelledPairs(row_a, row_b, pairs.label)
 
 
 def read_pair_file(path: Path, *, truth: bool = False) -> pa.Table:
@@ -61,7 +62,8 @@ def read_pair_file(path: Path, *, truth: bool = False) -> pa.Table:
 
 def locate(file: pa.Table, records: dict[Side, pa.Table], dedupe: bool) -> LabelledPairs:
     """Find a pair file's ids among `records` (row, id), and refuse labels that contradict each other."""
-    pairs = LabelledPairs(*(_rows(file, side, records[side]) for side in SIDES), file["label"].to_numpy())
+    row_a, row_b = (_rows(file, side, records[side]) for side in SIDES)
+    pairs = LabelledPairs(row_a, row_b, file["label"].to_numpy())
     settled = pairs.settled()
     rows = np.column_stack([settled.row_a, settled.row_b])
     votes = np.unique(np.column_stack([np.sort(rows) if dedupe else rows, settled.match]), axis=0)
@@ -71,24 +73,31 @@ def locate(file: pa.Table, records: dict[Side, pa.Table], dedupe: bool) -> Label
 
 
 def _rows(file: pa.Table, side: Side, records: pa.Table) -> Array:
-    ids = file[f"id_{side}"]
-    records = records.select(["row", "id"]).filter(pc.is_in(records["id"], ids.combine_chunks()))
-    held, rows = records["id"].combine_chunks(), np.append(records["row"].to_numpy(), -1)
-    place = pc.index_in(ids, held).fill_null(-1).to_numpy()
+    """By the row column where its record has that id, else by the id alone."""
+    ids, found = file[f"id_{side}"].combine_chunks(), np.full(len(file), -1)
+    if f"row_{side}" in file.column_names:
+        rows = file[f"row_{side}"]
+        rows = pc.if_else(pc.match_substring_regex(rows, r"^\d{1,10}$"), rows, "-1").cast(pa.int64())
+        there = records["id"].take(pc.index_in(rows, records["row"].combine_chunks()))
+        same = pc.equal(_as_spreadsheet(there), _as_spreadsheet(ids)).fill_null(False)
+        found = np.where(same, rows, -1)
+    records = records.select(["row", "id"]).filter(pc.is_in(records["id"], ids))
+    held = records["id"].combine_chunks()
     counts = pc.value_counts(held)
-    repeated = pc.is_in(ids, counts.field("values").filter(pc.greater(counts.field("counts"), 1))).to_numpy()
-    if repeated.any():
-        if f"row_{side}" in file.column_names:
-            named = pc.binary_join_element_wise(ids, file[f"row_{side}"], "\n")
-            known = pc.binary_join_element_wise(held, records["row"].cast(pa.string()), "\n")
-            place = np.where(repeated, pc.index_in(named, known.combine_chunks()).fill_null(-1), place)
-        else:
-            place = np.where(repeated, -1, place)
-        if len(unclear := np.flatnonzero(repeated & (place < 0))):
-            raise InputError(
-                "Several records have the id_%(side)s of pair %(number)s. Add a row_%(side)s column to "
-                "say which is meant.",
-                side=side,
-                number=int(unclear[0]) + 1,
-            )
-    return rows[place]  # type: ignore[no-any-return]
+    repeated = pc.is_in(ids, counts.field("values").filter(pc.greater(counts.field("counts"), 1)))
+    if len(unclear := np.flatnonzero(np.asarray(repeated) & (found < 0))):
+        raise InputError(
+            "Several records have the id_%(side)s of pair %(number)s. Add a row_%(side)s column to "
+            "say which is meant.",
+            side=side,
+            number=int(unclear[0]) + 1,
+        )
+    by_id = np.append(records["row"].to_numpy(), -1)[pc.index_in(ids, held).fill_null(-1).to_numpy()]
+    return np.where(found >= 0, found, by_id)
+
+
+def _as_spreadsheet(ids: pa.Array) -> pa.Array:
+    """What is left of ids after a spreadsheet has saved them: 007 and 7.00E+00 are both 7."""
+    ids = pc.utf8_ltrim(ids, "'")
+    numeric = pc.match_substring_regex(ids, r"^\d{1,30}(\.\d+)?([eE]\+?\d\d?)?$")
+    return pc.if_else(numeric, pc.if_else(numeric, ids, "0").cast(pa.float64()).cast(pa.string()), ids)

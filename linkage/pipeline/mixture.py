@@ -1,12 +1,12 @@
 """Fits the match model's classes to a run's candidates, without labels (docs/method.md).
 
-A B record is one of its candidates, or a member of a candidate's household, or a stranger to them all.
+A B record is one of its candidates, or a relative of one, or a stranger to them all.
 Those explanations compete, and expectation-maximisation learns how often each holds and what it looks
 like. Households are also learnt from the runners-up of records whose partner is found: with the partner
 set aside, such a record is exactly what a person missing from A looks like.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,19 +14,19 @@ import numpy as np
 from compute.jit import frozen, kernel
 from linkage.pipeline.assign import group_starts
 from linkage.pipeline.evidence import EXACT
-from linkage.pipeline.priors import Classes
+from linkage.pipeline.priors import HOUSEHOLD, PARENT, PEOPLE, RELATIVES, Classes
 from linkage.pipeline.results import Array
 
 _ROUNDS, _MOST_RECORDS = 12, 12_000
 _PRIOR_PAIRS, _PRIOR_RECORDS = 30, 2
 _PLAUSIBLE = 1e-3
-_MOST_UNLIKE, _MOST_LEANING, _TWINS = 0.3, 8, 0.02
+_MOST_UNLIKE, _MOST_LEANING, _MOST_TWINS = 0.2, 8, 0.1
 
 
 class Evidence(NamedTuple):
     """`leader` is, for each pair, the likeliest pair of the same B record.
 
-    A household is judged only on what the leader has to show. Otherwise a sibling would outweigh the
+    A relative is judged only on what the leader has to show. Otherwise a sibling would outweigh the
     person's own record whenever that record lacks the mother's name.
     """
 
@@ -35,18 +35,15 @@ class Evidence(NamedTuple):
     leader: Array
 
 
-@dataclass(frozen=True)
-class Mixture:
-    classes: Classes
-    shares: Array  # of B records: in each class, and last the strangers
-    odds: Array  # [pairs, classes]: each explanation's weight, where "a stranger" weighs `shares[-1]`
-
-
 def plausible(prior: Classes, levels: Array, ratios: Array, population: float) -> tuple[Array, Array]:
     """Which pairs any class could explain, and how like one person each is."""
     fits = _likelihoods(prior.rates, prior.chance, _evidence(levels, ratios, np.arange(len(levels))))
-    same = np.einsum("nk->n", fits[:, :-1])
-    return same + fits[:, -1] > _PLAUSIBLE * population, same
+    return across(fits) > _PLAUSIBLE * population, across(fits[:, PEOPLE])
+
+
+def across(weights: Array) -> Array:
+    """Row sums. Quicker than `sum` on narrow rows and, unlike BLAS, the same on any number of threads."""
+    return np.einsum("nk->n", weights)  # type: ignore[no-any-return]
 
 
 def fit(
@@ -57,9 +54,12 @@ def fit(
     record: Array,
     count_b: int,
     population: float,
-) -> Mixture:
-    """`record` numbers each pair's B record, rising, in an order that is random. `population` is the
-    number of A records that a B record could be, and `strangers` is `Strangers.shares`."""
+) -> tuple[Classes, Array]:
+    """The fitted classes, and each (pair, class)'s weight, where "a stranger" weighs `shares[-1]`.
+
+    `record` numbers each pair's B record, rising, in an order that is random. `population` is the number
+    of A records that a B record could be, and `strangers` is `Strangers.shares`.
+    """
     likely, same = plausible(prior, levels, ratios, population)
     used = np.flatnonzero(likely)
     starts = group_starts(record[used])
@@ -68,46 +68,55 @@ def fit(
     group = np.cumsum(np.diff(record[used], prepend=-1) != 0) - 1
     sample = _evidence(levels[used], ratios[used], _leaders(same[used], group)[group])
 
-    people = len(prior.rates) - 1
-    usual = np.array([0.3, 0.1, 0.03][:people] + [0.1 * prior.households, 0.5])
-    classes, shares, rival_shares = prior, usual, usual * np.array([0.02] * people + [1, 1])
+    classes, rival_shares = prior, prior.shares.copy()
+    rival_shares[:-1][PEOPLE] *= 0.02
     for _ in range(_ROUNDS if len(used) else 0):
         fits = _likelihoods(classes.rates, classes.chance, sample) / population
-        posterior, stranger = _explain(fits, shares, group)
-        match = np.einsum("nk->n", posterior[:, :people])
+        posterior, stranger = _explain(fits, classes.shares, group)
+        match = across(posterior[:, PEOPLE])
         found = np.bincount(group, match) ** 4  # Only a record whose partner is sure should count.
         fits[_leaders(match, group)] = 0
         rivals, alone = _explain(fits, rival_shares, group)
         rivals *= found[group, None]
 
-        shares = _normal(np.append(posterior.sum(axis=0), stranger.sum() + idle) + _PRIOR_RECORDS * usual)
-        rival_shares = _normal(
-            np.append(rivals.sum(axis=0), (alone * found).sum()) + _PRIOR_RECORDS * rival_shares
-        )
-        # People missing from A have relatives there not much more often than those who are in it.
-        kin = min(
-            2 * (rivals[:, people].sum() + 3) / (rivals[:, people].sum() + (alone * found).sum() + 3), 1
-        )
-        shares[people] = min(shares[people], kin * shares[people:].sum())
-        shares[-1] = 1 - shares[:-1].sum()
-        duplicates, rivals[:, :people] = rivals[:, :people].sum(), 0
+        counts = np.append(posterior.sum(axis=0), stranger.sum() + idle) + _PRIOR_RECORDS * prior.shares
+        rival_counts = np.append(rivals.sum(axis=0), (alone * found).sum())
+        rival_shares = _normal(rival_counts + _PRIOR_RECORDS * rival_shares)
+        rivals[:, PEOPLE] = 0
         seen, runners_up = (
             _tally(classes.rates, classes.chance, sample, w) for w in (posterior + rivals, rivals)
         )
-        classes = _updated(prior, strangers, seen, runners_up[:, -1], duplicates)
+        rates, chance = _updated(
+            prior, strangers, seen, runners_up[:, HOUSEHOLD], rival_counts[:-1][PEOPLE].sum()
+        )
+        classes = replace(prior, rates=rates, chance=chance, shares=_shares(counts, rival_counts))
 
-    everything = _evidence(levels, ratios, _leaders(same, record)[record])
-    odds = _likelihoods(classes.rates, classes.chance, everything)
-    odds *= shares[:-1] / population
-    return Mixture(classes, shares, odds)
+    odds = _likelihoods(
+        classes.rates, classes.chance, _evidence(levels, ratios, _leaders(same, record)[record])
+    )
+    odds *= classes.shares[:-1] / population
+    return classes, odds
 
 
 def _evidence(levels: Array, ratios: Array, leader: Array) -> Evidence:
     return Evidence(frozen(levels), frozen(ratios), frozen(leader, np.int64))
 
 
-def _updated(prior: Classes, strangers: Array, seen: Array, runners_up: Array, duplicates: float) -> Classes:
-    """The maximisation step, within bounds that keep each class what its name says.
+def _shares(counts: Array, rival_counts: Array) -> Array:
+    """People missing from A have relatives there not much more often than those who are in it."""
+    shares = _normal(counts)
+    # Duplicates in A with a wrong date pass for parents among the runners-up.
+    doubtful = np.array([_MOST_UNLIKE * rival_counts[:-1][PEOPLE].sum(), 0])
+    most = 2 * (np.maximum(rival_counts[:-1][RELATIVES] - doubtful, 0) + 3) / (rival_counts[-3:].sum() + 3)
+    shares[:-1][RELATIVES] = np.minimum(shares[:-1][RELATIVES], most * shares[-3:].sum())
+    shares[-1] = 1 - shares[:-1].sum()
+    return shares
+
+
+def _updated(
+    prior: Classes, strangers: Array, seen: Array, runners_up: Array, duplicates: float
+) -> tuple[Array, Array]:
+    """The maximisation step for rates and chance, within bounds that keep each class what its name says.
 
     Unbounded, "the same person" drifts to siblings when few records have a partner, and "household"
     drifts to the same person when A holds people more than once.
@@ -115,20 +124,22 @@ def _updated(prior: Classes, strangers: Array, seen: Array, runners_up: Array, d
     pseudo = _PRIOR_PAIRS * np.array([prior.rates, prior.chance * strangers])
     rates, chance = seen + pseudo
     shared = rates.sum(axis=2) / (rates + chance).sum(axis=2)
-    # Only runners-up tell twins from one person whose given name was recorded wrongly, and only beyond
-    # what duplicates in A would explain.
-    twins, others = (runners_up + pseudo[:, -1]).sum(axis=2)
-    twins = np.maximum(twins - _MOST_UNLIKE * duplicates, np.minimum(twins, _TWINS * others))
-    shared[-1] = np.where(prior.personal, twins / (twins + others), shared[-1])
+    # Twins look like one person whose given name was recorded wrongly, and namesakes like one whose date
+    # was. So more than a few are believed only among runners-up, beyond what duplicates in A explain.
+    twins, others = (runners_up + pseudo[:, HOUSEHOLD]).sum(axis=2)
+    twins = np.maximum(twins - _MOST_UNLIKE * duplicates, 0)
+    few = np.minimum(shared[HOUSEHOLD], _MOST_TWINS * others / (others + duplicates))
+    shared[HOUSEHOLD] = np.where(prior.personal, np.maximum(few, twins / (twins + others)), shared[HOUSEHOLD])
     rates, chance = _normal(rates), _normal(chance)
 
-    excess = np.maximum((rates[:-1] * prior.telling).sum(axis=2, keepdims=True) / _MOST_UNLIKE, 1)
-    rates[:-1] /= np.where(prior.telling, excess, 1)
-    rates[:-1, :, EXACT] += 1 - rates[:-1].sum(axis=2)
+    excess = np.maximum((rates[PEOPLE] * prior.telling).sum(axis=2, keepdims=True) / _MOST_UNLIKE, 1)
+    rates[PEOPLE] /= np.where(prior.telling, excess, 1)
+    rates[PEOPLE, :, EXACT] += 1 - rates[PEOPLE].sum(axis=2)
     # Relatives who are candidates at all are the likelier to share a given name or a birth year.
-    leaning = np.minimum(chance / np.maximum(strangers, 1e-12), _MOST_LEANING)
-    chance = np.where(prior.personal[:, None], leaning, 1) * (1 - shared[..., None])
-    return replace(prior, rates=rates * shared[..., None], chance=chance)
+    leaning = np.minimum(chance[HOUSEHOLD] / np.maximum(strangers, 1e-12), _MOST_LEANING)
+    chance = (1 - shared[..., None]).repeat(rates.shape[2], 2)
+    chance[HOUSEHOLD, prior.personal] *= leaning[prior.personal]
+    return rates * shared[..., None], chance
 
 
 def _normal(counts: Array) -> Array:
@@ -157,7 +168,7 @@ def _likelihoods(rates: Array, chance: Array, evidence: Evidence) -> Array:
     found = np.empty((len(levels), len(rates)))
     for pair in range(len(levels)):
         for kind in range(len(rates)):
-            product, shown = 1.0, evidence.leader[pair] if kind == len(rates) - 1 else pair
+            product, shown = 1.0, evidence.leader[pair] if kind >= len(rates) + PARENT else pair
             for place in range(levels.shape[1]):
                 level = levels[pair, place]
                 ratio = rates[kind, place, level] * ratios[pair, place] + chance[kind, place, level]
@@ -168,7 +179,7 @@ def _likelihoods(rates: Array, chance: Array, evidence: Evidence) -> Array:
 
 @kernel
 def _tally(rates: Array, chance: Array, evidence: Evidence, weights: Array) -> Array:
-    """[2, classes, comparisons, levels]: the weight that falls to `rates`, and that which falls to `chance`."""
+    """[2, classes, comparisons, levels]: the weight that falls to `rates`, and to `chance`."""
     levels, counts = evidence.levels, np.zeros((2, *rates.shape))
     for pair in range(len(levels)):
         for kind in range(len(rates)):

@@ -6,8 +6,10 @@ import numpy as np
 
 from linkage.pipeline import evidence as e
 from linkage.pipeline.compare import Examined, Examiner
-from linkage.pipeline.mixture import Mixture, fit
+from linkage.pipeline.mixture import across, fit
+from linkage.pipeline.priors import PEOPLE, RELATIVES, Classes
 from linkage.pipeline.results import Array, Columns
+from linkage.pipeline.spec import Kind
 from linkage.pipeline.traits import Role, Trait, traits_of
 
 _SUREST = 1e-9
@@ -17,7 +19,7 @@ _MATCHING_ROUNDS = 8
 @dataclass(frozen=True)
 class Judged(Columns):
     probability: Array
-    household: Array  # the chance that the two are different people of one household
+    related: Array  # the chance that the two are relatives
     effects: Array  # float16[pairs, traits]: log-odds
 
 
@@ -25,22 +27,23 @@ def judge(examiner: Examiner, pairs: Examined, record: Array, count_b: int) -> J
     """`record` numbers each pair's B record from 0, rising."""
     spec, population, levels, ratios = examiner.plan.spec, examiner.population, pairs.levels, pairs.ratios
     traits = traits_of(spec)
-    mixture = fit(examiner.prior, examiner.strangers.shares, levels, ratios, record, count_b, population)
-    odds = mixture.odds
-    same, kin = np.einsum("nk->n", odds[:, :-1]), odds[:, -1]
+    classes, odds = fit(
+        examiner.prior, examiner.strangers.shares, levels, ratios, record, count_b, population
+    )
+    same, kin = across(odds[:, PEOPLE]), across(odds[:, RELATIVES])
     if spec.dedupe:  # Several candidates may all be right, so they do not compete.
-        total = same * (1 + _SUREST) + kin + mixture.shares[-1]
+        total = same * (1 + _SUREST) + kin + classes.shares[-1]
         probability = same / total
     else:
         any_partner = np.bincount(record, same)
-        nobody = np.maximum(np.bincount(record, kin) + mixture.shares[-1], _SUREST * any_partner)
+        nobody = np.maximum(np.bincount(record, kin) + classes.shares[-1], _SUREST * any_partner)
         total = (any_partner + nobody)[record]
         probability = same / total
         if spec.one_to_one:
-            free = max(1 - mixture.shares[:-2].sum() * count_b / population, 0.05)
+            free = max(1 - classes.shares[:-1][PEOPLE].sum() * count_b / population, 0.05)
             probability = _one_to_one(same / nobody[record] / free, pairs.row_a, record)
     return Judged(
-        pairs.row_a, pairs.row_b, probability, kin / total, _effects(traits, mixture, levels, ratios)
+        pairs.row_a, pairs.row_b, probability, kin / total, _effects(traits, classes, levels, ratios)
     )
 
 
@@ -51,10 +54,9 @@ def looks_related(traits: tuple[Trait, ...], levels: Array, concealed: bool) -> 
     given, last, middle, kinship = levels[:, :4].T
     # Filters cannot tell FRANCISCA from a slip in FRANCISCO.
     other_given = np.isin(given, [e.ENDING, e.FAR, e.MOVED, e.DIFFERENT, *[e.NEAR] * concealed])
-    # In a name of two words, the last may be a second given name.
-    other_second = np.isin(middle, [e.FAR, e.DIFFERENT]) | np.isin(last, [e.ENDING, e.FAR]) & (
-        middle == e.NO_MIDDLE
-    )
+    other_second = np.isin(middle, [e.FAR, e.DIFFERENT])
+    if traits[0].fields[0].kind is Kind.FULL_NAME:  # Of two words, the last may be a second given name.
+        other_second |= np.isin(last, [e.ENDING, e.FAR, e.DIFFERENT]) & (middle == e.NO_MIDDLE)
     return other_given | other_second | (kinship == e.DIFFERENT)  # type: ignore[no-any-return]
 
 
@@ -67,9 +69,9 @@ def _one_to_one(odds: Array, row_a: Array, record: Array) -> Array:
     return odds * free / (1 + np.bincount(record, odds * free)[record])  # type: ignore[no-any-return]
 
 
-def _effects(traits: tuple[Trait, ...], mixture: Mixture, levels: Array, ratios: Array) -> Array:
-    people = mixture.shares[:-2]
-    rates = np.tensordot(people / people.sum(), mixture.classes.rates[:-1], 1).astype(np.float32)
+def _effects(traits: tuple[Trait, ...], classes: Classes, levels: Array, ratios: Array) -> Array:
+    people = classes.shares[:-1][PEOPLE]
+    rates = np.average(classes.rates[PEOPLE], 0, people).astype(np.float32)
     rates[:, e.MISSING] = 1
     firsts, effects = e.first_comparisons(traits), np.empty((len(levels), len(traits)), np.float16)
     for number in range(len(traits)):

@@ -164,7 +164,7 @@ def preview_of(plan: Plan, studied: Study) -> Preview:
     if plan.search_all:
         costs.append(KeyCost(ALL_PAIRS, *drawn.cost(())))
     total = sum(cost.comparisons for cost in costs)
-    blocked = [cost for cost in costs if cost.key != ALL_PAIRS]
+    blocked = costs[: len(plan.keys)] if total > drawn.budget else []
     warnings = []
     if (
         worst := max(blocked, key=lambda cost: cost.largest_block, default=None)

@@ -45,7 +45,7 @@ def rank(plan: Plan, studied: Study, pairs: Examined, examiner: Examiner) -> Ran
         )
         score = weighted_score(pairs.dice, weights)
         reason[probability < SURE] = Reason.WEAK
-        kin = (probability < SURE) & (judged.household > (1 - probability) / 2)
+        kin = (probability < SURE) & (judged.related > (1 - probability) / 2)
         reason[kin | looks_related(studied.traits, pairs.levels, examiner.concealed)] = Reason.RELATIVE
         merit = probability
     else:

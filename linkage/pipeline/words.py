@@ -113,9 +113,10 @@ def likeness(x: int, y: int, concealed: bool) -> int:
         return Likeness.EXACT.value
     if concealed:
         return _filter_likeness(x, y)  # type: ignore[no-any-return]
-    cut = (x | y) >= LONG
-    if cut:
+    if (x | y) >= LONG:
         x, y = x & NINE, y & NINE
+        if x == y:  # They differ only in their last letters, which were not kept.
+            return Likeness.ENDING.value
     short, long = min(x, y), max(x, y)
     size, extra = length(short), length(long) - length(short)
     if size == 1:
@@ -126,7 +127,7 @@ def likeness(x: int, y: int, concealed: bool) -> int:
     x_end, y_end = _after_common_start(short, long)
     if (x_end == _A and y_end == _O) or (x_end == 0 and y_end == _A):
         return Likeness.ENDING.value
-    if x != y and _sound(x) == _sound(y):
+    if _sound(x) == _sound(y):
         return Likeness.SPELT.value
     if one_edit(x, y):
         return Likeness.NEAR.value

@@ -12,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from uuid import uuid4
 
+from compute import DeviceError
 from linkage.pipeline import spool
 from linkage.pipeline.encoded import Source
 from linkage.pipeline.errors import InputError
@@ -48,7 +49,7 @@ def workspace(out: Path, spec: Spec, sources: list[Source]) -> Iterator[Path]:
             claim.flush()
         try:
             yield work
-        except InputError:
+        except (InputError, DeviceError):
             shutil.rmtree(work)
             with suppress(OSError):
                 if is_new:

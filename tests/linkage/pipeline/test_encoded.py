@@ -1,0 +1,97 @@
+import base64
+import json
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+from linkage.pipeline.encoded import encode_file, open_source
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.guess import guess_spec
+from linkage.pipeline.read import open_table
+from linkage.pipeline.run import link
+from linkage.pipeline.spec import Method, Spec
+from tests import reference
+from tests.linkage.pipeline.linked import link_rows, links, people, read_rows, write_rows
+
+KEY = b"a key that both holders have"
+
+
+def encoded(folder, name, rows, key=KEY, **settings):
+    table = open_table(write_rows(folder / f"{name}.csv", rows))
+    encode_file(table, replace(guess_spec(table, table), **settings), "a", key, folder / f"{name}.enc")
+    return open_source(folder / f"{name}.enc")
+
+
+def test_encoded_files_link_nearly_as_well_and_hold_no_names(tmp_path):
+    a, b, truth = people(12_000, 3_000)
+    run = link(encoded(tmp_path, "a", a), encoded(tmp_path, "b", b), Spec(), tmp_path / "run")
+    assert len(links(run) ^ truth) <= 2 * len(links(link_rows(tmp_path / "plain", a, b)) ^ truth)
+    assert run.encoded and run.records("b", [0]).column_names == ["row", "id"]
+    assert (run.candidates.similarity == 10_000).any(axis=0).all()
+    stored = b"".join(path.read_bytes() for path in run.folder.rglob("*") if path.is_file())
+    stored += (tmp_path / "a.enc").read_bytes()
+    assert not any(secret in stored for secret in (KEY, b"SILVA", a[0][3].encode()))
+
+
+def test_nothing_in_a_file_is_the_same_under_another_key(tmp_path):
+    rows = people()[0]
+    files = (encoded(tmp_path, name, rows, key).path for name, key in (("one", KEY), ("other", KEY + b"!")))
+    one, other = map(pq.read_table, files)
+    for column, dtype in (("parts", "V16"), ("words", "V8"), ("atoms", "V4")):
+        x, y = (np.frombuffer(b"".join(table[column].to_pylist()), dtype) for table in (one, other))
+        assert set(x[x == y].tolist()) <= {bytes(x.itemsize)}
+
+
+def test_under_full_only_one_filter_is_handed_over(tmp_path):
+    a, b, truth = people()
+    files = [encoded(tmp_path, name, rows, method=Method.FULL) for name, rows in (("a", a), ("b", b))]
+    assert pq.read_schema(files[0].path).names == ["id", "whole"]
+    assert len(links(link(*files, Spec(), tmp_path / "run")) & truth) > 0.5 * len(truth)
+
+
+def test_files_that_do_not_belong_together_are_refused_with_the_reason(tmp_path):
+    rows = people()[0]
+    ours = encoded(tmp_path, "a", rows)
+    others = {
+        "different keys": encoded(tmp_path, "key", rows, b"quite another secret key"),
+        "different specs": encoded(tmp_path, "spec", rows, fields=ours.spec.fields[:3]),
+        "the other is not": open_table(tmp_path / "a.csv"),
+    }
+    for cause, other in others.items():
+        with pytest.raises(InputError, match=cause):
+            link(ours, other, Spec(), tmp_path / "run")
+
+
+def test_a_damaged_file_is_refused(tmp_path):
+    path = encoded(tmp_path, "a", people()[0]).path
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="damaged"):
+        link(open_source(path), open_source(path), Spec(), tmp_path / "run")
+
+
+def test_clks_give_every_pair_above_the_cutoff(tmp_path):
+    rng = np.random.default_rng(0)
+    a = rng.random((150, 1000)) < 0.5
+    b = a[rng.permutation(150)] ^ (rng.random((150, 1000)) < rng.random((150, 1)) * 0.4)
+    for name, bits in (("a", a), ("b", b)):
+        clks = [base64.encodebytes(row.tobytes()).decode() for row in np.packbits(bits, axis=1)]
+        (tmp_path / f"{name}.json").write_text(json.dumps({"clks": clks}))
+    run = link(
+        open_source(tmp_path / "a.json"), open_source(tmp_path / "b.json"), Spec(upper=8000), tmp_path / "run"
+    )
+    words = [np.packbits(np.pad(bits, ((0, 0), (0, 24))), axis=1).view(np.uint64) for bits in (b, a)]
+    found = [
+        (int(row["id_b"]), int(row["id_a"]), int(row["score"])) for row in read_rows(run.folder / "links.csv")
+    ]
+    assert found == reference.dice_search(*words, 8000, 1)
+
+
+@pytest.mark.parametrize("content", ['{"clks": ["AAAA", "AAAAAAAA"]}', '{"clks": ["AAAA"', '{"clks": []}'])
+def test_a_bad_clk_file_is_named(tmp_path, content):
+    (tmp_path / "a.json").write_text(content)
+    with pytest.raises(InputError, match=r"a\.json"):
+        open_source(tmp_path / "a.json")

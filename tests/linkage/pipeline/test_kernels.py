@@ -1,0 +1,173 @@
+"""The engine's kernels against plain versions, on seeded random inputs."""
+
+import random
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from compute import Weights, choose_devices
+from linkage.pipeline import bloom, index
+from linkage.pipeline.assign import assign
+from linkage.pipeline.clusters import pairs_within
+from linkage.pipeline.conceal import siphash
+from linkage.pipeline.encode import encode
+from linkage.pipeline.rank import weighted_score
+from linkage.pipeline.results import Candidates
+from linkage.pipeline.shards import all_hits
+from linkage.pipeline.shortlist import Pairs, Shortlist
+from linkage.pipeline.spec import Field, Kind, Method, Spec
+from linkage.pipeline.survey import Survey
+from linkage.pipeline.words import ALPHABET, Likeness, likeness, one_edit, pack
+from tests import reference
+
+SEEDS = range(5)
+
+
+def word(rng, letters="BCLMRSTU", longest=9):
+    return "".join(rng.choices(letters, k=rng.randint(2, longest)))
+
+
+def plain_filter(text, masks):
+    bigrams = zip(f" {text}", f"{text} ", strict=True) if text else ()
+    bits = 0
+    for first, second in bigrams:
+        bits |= reference.as_integer(masks[ALPHABET.index(first) << 6 | ALPHABET.index(second)])
+    return bits
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_filters_hold_the_keyed_bigrams(seed):
+    rng, key = random.Random(seed), bytes([seed]) * 16
+    names = [" ".join(word(rng, longest=14) for _ in range(rng.randint(0, 7))) for _ in range(50)]
+    fields = tuple(
+        Field(name, kind, (name,), (name,)) for name, kind in (("n", Kind.FULL_NAME), ("t", Kind.TEXT))
+    )
+    batch = pa.record_batch({"n": names, "t": names[::-1]})
+    found = encode(batch, Spec(fields, method=Method.FULL), Survey(), key)
+    name_masks, text_masks = (bloom.bigram_masks(key, f"part {number}", 128, 1) for number in range(2))
+    paper = [bloom.bigram_masks(key, f"paper {number}", 50, 2) for number in range(2)]
+    for row, (name, text) in enumerate(zip(names, names[::-1], strict=True)):
+        given, _, rest = name.partition(" ")
+        parts = [
+            plain_filter(given, name_masks),
+            plain_filter(rest, name_masks),
+            plain_filter(text, text_masks),
+        ]
+        assert [reference.as_integer(part) for part in found.parts[row]] == parts
+        assert (
+            reference.as_integer(found.whole[row])
+            == plain_filter(name, paper[0]) | plain_filter(text, paper[1]) << 50
+        )
+    assert not np.array_equal(found.parts, encode(batch, Spec(fields), Survey(), b"another").parts)
+
+
+def edits(x, y):
+    """Optimal string alignment distance."""
+    if not x or not y:
+        return len(x + y)
+    if x[0] == y[0]:
+        return edits(x[1:], y[1:])
+    swap = [edits(x[2:], y[2:])] if len(x) > 1 and x[:2] == y[1::-1] else []
+    return 1 + min(edits(x[1:], y), edits(x, y[1:]), edits(x[1:], y[1:]), *swap)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_packed_words_measure_edits(seed):
+    rng = random.Random(seed)
+    for _ in range(400):
+        x, y = word(rng, "BLM", 6), word(rng, "BLM", 6)
+        assert one_edit(pack(x), pack(y)) == (edits(x, y) <= 1)
+        assert likeness(pack(x), pack(y), False) == likeness(pack(y), pack(x), False)
+        if edits(x, y) == 2 and min(len(x), len(y)) >= 4:
+            assert likeness(pack(x), pack(y), False) in (Likeness.SPELT, Likeness.FAR)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "expected"),
+    [("LUIS", "LUIZ", "SPELT"), ("THIAGO", "TIAGO", "SPELT"), ("RAPHAEL", "RAFAEL", "SPELT"),
+     ("DANIEL", "DANIELA", "ENDING"), ("SILVA", "SLIVA", "NEAR"), ("S", "SILVA", "INITIAL"),
+     ("ROB", "ROBERT", "FAR"), ("ANA", "EVA", "DIFFERENT")],
+)  # fmt: skip
+def test_likeness(x, y, expected):
+    assert likeness(pack(x), pack(y), False) == Likeness[expected]
+
+
+def test_siphash_gives_its_published_test_vector():
+    message, key = np.frombuffer(bytes(range(8)), "<u8"), np.frombuffer(bytes(range(16)), "<u8")
+    assert siphash(message, key[0], key[1])[0] == 0x93F5F5799A932462
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_blocks_give_exactly_the_pairs_that_agree(seed):
+    rng = np.random.default_rng(seed)
+    held, streamed = (rng.integers(0, 4, (2, size)) * np.array([[1], [100]]) for size in (900, 1500))
+    key = (0, 1)[: 1 + seed % 2]
+    blocks = index.build_blocks(index.key_hashes(held.astype(np.int32), key))
+    found = np.zeros((1500, 900), int)
+    for queries, targets in index.block_pairs(blocks, index.key_hashes(streamed.astype(np.int32), key)):
+        np.add.at(found, (queries, targets), 1)
+    agree = [(streamed[atom, :, None] == held[atom]) & (held[atom] != 0) for atom in key]
+    assert np.array_equal(found, np.all(agree, axis=0))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_shortlist_keeps_the_best_in_any_order_of_offers(seed):
+    rng = np.random.default_rng(seed)
+    row_a, row_b, merit = rng.integers(0, [[12], [30], [6]], (3, 600))
+    shortlist, best = Shortlist(40), {}
+    for piece in np.array_split(np.arange(600), 7):
+        shortlist.offer(Pairs(row_a[piece], row_b[piece], merit[piece]))
+    for a, b, value in zip(row_a, row_b, merit, strict=True):
+        best.setdefault(b, {})[a] = max(value, best.get(b, {}).get(a, 0))
+    expected = [
+        (a, b, m) for b in sorted(best) for a, m in sorted(best[b].items(), key=lambda p: (-p[1], p[0]))[:4]
+    ]
+    assert list(zip(*shortlist.pairs().arrays().values(), strict=True)) == expected
+
+
+def test_all_hits_misses_none_however_many_there_are():
+    rng = np.random.default_rng(0)
+    queries, targets = (rng.integers(0, 64, (size, 1), dtype=np.uint64) for size in (40, 300))
+    found = [
+        hit
+        for hits in all_hits(choose_devices("cpu")[0], queries, targets, 7000)
+        for hit in zip(*hits, strict=True)
+    ]
+    assert sorted(found) == sorted(reference.dice_search(queries, targets, 7000, 300))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_final_score_follows_the_kernel_s_formula(seed):
+    rng = np.random.default_rng(seed)
+    a, b = (rng.integers(0, 16, (200, 4, 1), dtype=np.uint64) for _ in range(2))
+    weights = Weights(rng.integers(1, 300, 4).astype(np.int32), 250)
+    pairs = list(zip(a[..., 0].tolist(), b[..., 0].tolist(), strict=True))
+    dice = np.array(
+        [[reference.dice(x, y) if x and y else -1 for x, y in zip(*pair, strict=True)] for pair in pairs]
+    )
+    expected = [reference.weighted_score(x, y, weights.weights, 250) for x, y in zip(a, b, strict=True)]
+    assert weighted_score(dice.astype(np.int16), weights).tolist() == expected
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_one_to_one_is_greedy_by_priority(seed):
+    rng = np.random.default_rng(seed)
+    row_b, row_a = np.nonzero(rng.random((40, 30)) < 0.1)
+    priority = rng.permutation(len(row_a))
+    order = np.lexsort((priority, row_b))
+    row_a, row_b, priority = row_a[order], row_b[order], priority[order]
+    votes = rng.choice(np.array([-1, 0], np.int8), len(row_a), p=[0.1, 0.9])
+    won = {}
+    for pair in np.argsort(priority):
+        if votes[pair] == 0 and row_b[pair] not in won and row_a[pair] not in won.values():
+            won[row_b[pair]] = row_a[pair]
+    chosen, taken = assign(Candidates(row_a, row_b, None, priority, *[None] * 7), votes, True)
+    kept = chosen[~taken & (votes[chosen] == 0)]
+    assert dict(zip(row_b[kept], row_a[kept], strict=True)) == won
+
+
+def test_pairs_within_clusters():
+    clusters = np.random.default_rng(0).integers(0, 9, 25)
+    expected = {(i, j) for j in range(25) for i in range(j) if clusters[i] == clusters[j]}
+    assert sorted(zip(*pairs_within(clusters), strict=True)) == sorted(expected)
