@@ -1,0 +1,1 @@
+"""Other tools, set up for the same jobs. Run them in an environment of their own."""
