@@ -27,7 +27,7 @@ def check(passed: bool, claim: str) -> None:
 
 
 def same(ours: Hits, theirs: Hits) -> bool:
-    return all(map(np.array_equal, ours, theirs))
+    return all(np.array_equal(getattr(ours, name), getattr(theirs, name)) for name in Hits._fields)
 
 
 def check_against_numpy(hits: Hits, queries: Filters, targets: Filters) -> None:

@@ -11,7 +11,7 @@ from compute.bits import I64, intrinsic, popcount, prefetch
 from compute.device import Filters, Formula, Rows, Scorer, Scores, Weights
 from compute.jit import kernel
 
-AHEAD = 16  # Pairs between asking for a target and reading it.
+AHEAD = 16  # Pairs between asking for filters and reading them.
 SHIFT = 44  # Dice is `common * inverses[a + b] >> SHIFT`, exactly, while a + b is below 2**22.
 
 Integers = NDArray[np.int64]
@@ -60,6 +60,16 @@ def _count(query: Filters, i: int, target: Filters, j: int) -> tuple[int, int]:
     return common, size
 
 
+@kernel(forceinline=True, _nrt=False)
+def _fetch(filters: Filters, first: int, words: int) -> None:
+    """Prefetch every cache line of a filter; the usual three or fewer need no loop."""
+    prefetch(filters, first)
+    prefetch(filters, first + min(8, words - 1))
+    prefetch(filters, first + words - 1)
+    for word in range(16, words - 1, 8):
+        prefetch(filters, first + word)
+
+
 @kernel(_nrt=False)
 def _score(
     queries: Filters,
@@ -77,10 +87,9 @@ def _score(
     row_words = targets.shape[1] * targets.shape[2]
     current = -1
     for pair in range(len(scores)):
-        ahead = target_rows[min(pair + AHEAD, len(scores) - 1)] * row_words
-        for word in range(0, row_words - 1, 8):
-            prefetch(targets, ahead + word)
-        prefetch(targets, ahead + row_words - 1)
+        ahead = np.uint64(min(pair + AHEAD, len(scores) - 1))
+        _fetch(targets, target_rows[ahead] * row_words, row_words)
+        _fetch(queries, query_rows[ahead] * row_words, row_words)
         query, target = queries[np.uint32(query_rows[pair])], targets[np.uint32(target_rows[pair])]
         if query_rows[pair] != current:
             current = query_rows[pair]
