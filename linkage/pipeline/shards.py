@@ -13,6 +13,8 @@ import numpy as np
 
 from compute import Device, choose_devices
 from compute.device import Scorer
+from compute.hits import collect
+from compute.jit import frozen
 from linkage.pipeline.encode import Encoded
 from linkage.pipeline.index import Blocks, block_pairs, build_blocks, key_hashes, shared_key_hashes
 from linkage.pipeline.plan import Plan, load_plan
@@ -23,7 +25,7 @@ from linkage.pipeline.spool import Spool, open_spool
 from linkage.pipeline.store import read_array, replacing, write_arrays
 from linkage.pipeline.threads import ordered_map
 
-_SEARCHED_AT_ONCE = 1 << 15
+_HITS_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -106,19 +108,21 @@ def all_hits(
     device: Device, queries: Array, targets: Array, cutoff: int
 ) -> Iterator[tuple[Array, Array, Array]]:
     """Every (query, target, Dice) at or above the cutoff. A top-k would depend on how rows are sharded."""
-    step = max(_SEARCHED_AT_ONCE, len(queries) if len(targets) < _SEARCHED_AT_ONCE else 0)
-    waiting = [
-        (np.arange(start, min(start + step, len(queries)), dtype=np.int32), 4)
-        for start in range(0, len(queries), step)
-    ]
-    while waiting and len(targets):
+    if not len(queries) or not len(targets):
+        return
+    search = device.searcher(frozen(targets))
+    waiting = [(np.arange(len(queries), dtype=np.int32), max(4, min(64, _HITS_AT_ONCE // len(queries))))]
+    while waiting:
         rows, most = waiting.pop()
-        hits = device.search(queries[rows], targets, cutoff, most)
+        size = max(1, _HITS_AT_ONCE // most)
+        if len(rows) > size:
+            waiting += [(rows[start : start + size], most) for start in range(0, len(rows), size)]
+            continue
+        hits = collect(search, frozen(queries[rows]), range(len(rows)), cutoff, min(most, len(targets)))
         full = (np.bincount(hits.query, minlength=len(rows)) == most) & (most < len(targets))
         kept = ~full[hits.query]
         yield rows[hits.query[kept]], hits.target[kept], hits.score[kept]
-        again, size = rows[full], max(1, _SEARCHED_AT_ONCE * 8 // most)
-        waiting += [(again[start : start + size], 16 * most) for start in range(0, len(again), size)]
+        waiting += [(rows[full], 16 * most)] * bool(full.any())
 
 
 def found_path(folder: Path, shard: int) -> Path:
