@@ -17,9 +17,9 @@ from linkage.pipeline.errors import InputError
 MOST_STRATA = 32
 SMALLEST_ROUND, LARGEST_ROUND = 2, 100_000
 PLAUSIBLE = 0.02  # a rival with this chance of being the partner is put to the reviewer too
-# An interval allows about three unseen errors of the largest weight. This many errors per label, added to
-# every stratum's risk, keep that weight in proportion.
-CAUTION = 1.5
+# An interval allows for errors that the sample missed, each with the largest weight. Expecting this many
+# errors of average weight among the links, and as many among the rest, keeps that weight in proportion.
+CAUTION, LEAST_FEARED = 0.6, 3
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def stratify(frame: Frame, first_round: int) -> Design:
         if not len(records):
             continue
         records = records[np.argsort(risk[records], kind="stable")]
-        effort = np.cumsum(_deviation(risk[records], 1000))
+        effort = np.cumsum(_deviation(risk[records], 0.002))
         odds = logit(np.clip(risk[records], 1e-4, 0.6))
         place = (effort / effort[-1] + (odds - odds[0]) / max(odds[-1] - odds[0], 1)) / 2
         stratum[records] = 1 + side * per_side + np.minimum(place * per_side, per_side - 1).astype(int)
@@ -100,16 +100,12 @@ def draw_round(frame: Frame, design: Design, size: int, seed: int, chance: Float
     cost = np.bincount(frame.run.candidates.row_b[design.shown], minlength=frame.size)
     planned = size + int(cost[design.drawn].sum())
     cost[known] = 0
-    sizes = np.bincount(design.stratum)
-    risk = np.bincount(design.stratum, _risk(frame, design.shown, chance))
-    worth = sizes * _deviation(risk / np.maximum(sizes, 1), planned)
-    # Linked records decide PPV and unlinked ones sensitivity. Each side's variance counts relative to its
-    # expected errors, since plain Neyman allocation would starve the side that has fewer.
-    side = (2 * np.bincount(design.stratum, frame.automatic != NOBODY) > sizes).astype(int)
-    worth /= np.sqrt(np.bincount(side, risk) + CAUTION * frame.size / planned)[side]
+    sizes, worth = np.bincount(design.stratum), _worth(frame, design, chance, planned)
     random = np.random.default_rng([seed, len(design.rounds)])
 
     left = np.flatnonzero(~design.drawn & (design.stratum > 0))
+    if not design.stratum.any():
+        raise InputError("No record of this run has a candidate, so there is nothing to sample.")
     if not len(left):
         raise InputError("Every record with a candidate is in the sample already.")
     left = left[np.argsort(design.stratum[left].astype(np.int8), kind="stable")]
@@ -149,6 +145,20 @@ def _risk(frame: Frame, shown: Flags, chance: Floats) -> Floats:
     return np.minimum(np.bincount(rows, wrong, frame.size), 1)
 
 
-def _deviation(risk: Floats, labels: int) -> Floats:
+def _worth(frame: Frame, design: Design, chance: Floats, labels: int) -> Floats:
+    """Per stratum, what its share of the labels is proportional to: Neyman's size times deviation.
+
+    Linked records decide PPV and unlinked ones sensitivity. Each side's variance counts relative to its
+    expected errors, since the side that has fewer would otherwise starve.
+    """
+    sizes = np.maximum(np.bincount(design.stratum), 1)
+    errors = np.bincount(design.stratum, _risk(frame, design.shown, chance))
+    side = (2 * np.bincount(design.stratum, frame.automatic != NOBODY) > sizes).astype(int)
+    feared = CAUTION * frame.size / labels + LEAST_FEARED
+    deviation = _deviation(errors / sizes, feared / np.bincount(side, sizes)[side])
+    return np.asarray(sizes * deviation / np.sqrt(np.bincount(side, errors) + feared)[side])
+
+
+def _deviation(risk: Floats, added: Floats | float) -> Floats:
     risk = np.minimum(risk, 0.5)
-    return np.sqrt(risk * (1 - risk) + CAUTION / labels)
+    return np.sqrt(risk * (1 - risk) + added)

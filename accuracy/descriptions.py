@@ -1,0 +1,47 @@
+"""What a run's files say about it, as plain data with no value of any one person: bias and data quality."""
+
+from dataclasses import asdict
+from typing import Any
+
+import pyarrow as pa
+
+from accuracy.stats.bias import breakdown, by_column
+from accuracy.stats.groupings import cleaned_fields, standard_groupings
+from accuracy.stats.session import Session
+from linkage import exports, outcome, quality
+from linkage.models import Run
+from linkage.pipeline.profile import profile
+
+
+def describe_bias(run: Run, session: Session, columns: list[str]) -> dict[str, Any]:
+    fields = cleaned_fields(session.frame.run)
+    groupings = list(standard_groupings(fields))
+    if columns:
+        table = (run.dataset_b or run.dataset_a).open()
+        values = pa.Table.from_batches(table.batches(columns), pa.schema([(c, pa.string()) for c in columns]))
+        groupings += [("column", column, by_column(values[column])) for column in columns]
+    return {
+        "exact": session.exact,
+        "breakdowns": [
+            {"by": by, "name": name, **breakdown(session, groups)} for by, name, groups in groupings
+        ],
+    }
+
+
+def describe_quality(run: Run) -> dict[str, Any]:
+    """The counts of each readable file's profile, which the data-quality page may have made already."""
+    same_fields = run.mapping is not None and run.mapping.asked.fields == run.asked.fields
+    known = (run.mapping and same_fields and quality.profiles(run.mapping)) or {}
+    files = []
+    for side, dataset in exports.plain_files(run).items():
+        found = known.get(side) or asdict(profile(dataset.open(), outcome.stored(run).spec, side))
+        fields = [
+            {
+                "name": field["name"],
+                **{kind: field[kind] / found["rows"] for kind in ("blank", "invalid", "fillers")},
+            }
+            for field in found["fields"]
+        ]
+        repeats = {kind: found[kind] for kind in ("repeated_ids", "repeated_rows")}
+        files.append({"side": side, "fields": fields, **repeats})
+    return {"files": files}

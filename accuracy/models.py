@@ -1,0 +1,110 @@
+"""A run's calibration: its targets, rounds and cutoff versions, and the figures last worked out."""
+
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+
+from linkage.models import Dataset, Run
+from linkage.models.projects import AppendOnly
+from linkage.pipeline.spec import Cutoffs
+
+
+class Plan(models.Model):
+    """What the manager asks of a run's accuracy."""
+
+    run = models.OneToOneField(Run, models.CASCADE, related_name="+")
+    ppv = models.FloatField(default=0.995)
+    missed = models.FloatField(default=0.005)
+    hours = models.FloatField(null=True)
+    bias_columns = models.JSONField(default=list)  # of B, beyond the fields that were linked on
+
+    def __str__(self) -> str:
+        return f"Plan of run {self.run_id}"
+
+
+class Round(AppendOnly):
+    """A round whose pairs are in the review queue. The design itself is in the run's folder."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="rounds")
+    number = models.PositiveIntegerField()
+    seed = models.PositiveBigIntegerField()
+    pairs = models.PositiveIntegerField()
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["run", "number"], name="one_round")]
+
+    def __str__(self) -> str:
+        return f"Round {self.number} of run {self.run_id}"
+
+
+class Version(AppendOnly):
+    """Cutoffs, and the match model that went with them. Version 1 is the run's own."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()
+    lower = models.PositiveIntegerField()
+    upper = models.PositiveIntegerField()
+    model = models.CharField(
+        max_length=20, blank=True
+    )  # a folder in the run's; blank for the run's own model
+    labels = models.PositiveIntegerField(default=0)  # that the model was retrained on
+    rounds = models.PositiveIntegerField(default=0)  # drawn by then
+    restores = models.PositiveIntegerField(null=True)  # the number of the version rolled back to
+    reason = models.CharField(max_length=300, blank=True)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-number"]
+        constraints = [models.UniqueConstraint(fields=["run", "number"], name="one_version")]
+
+    def __str__(self) -> str:
+        return f"Version {self.number} of run {self.run_id}"
+
+    @property
+    def cutoffs(self) -> Cutoffs:
+        return Cutoffs(self.lower, self.upper)
+
+
+class Truth(models.Model):
+    """Every true pair of two files. All runs of those files are measured against it."""
+
+    dataset_a = models.ForeignKey(Dataset, models.CASCADE, related_name="+")
+    dataset_b = models.ForeignKey(Dataset, models.CASCADE, null=True, related_name="+")
+    path = models.CharField(max_length=1000)  # within the data folder
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    created = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.file.name
+
+    @property
+    def file(self) -> Path:
+        return settings.HOME / self.path
+
+
+class Finding(models.Model):
+    """Figures that a job worked out, so that no page has to read the run. They can be made again."""
+
+    class Kind(models.TextChoices):
+        LABELS = "labels"
+        TRUTH = "truth"
+        BIAS = "bias"
+        QUALITY = "quality"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+")
+    kind = models.CharField(max_length=10, choices=Kind)
+    stamp = models.TextField()  # of everything that the figures depend on
+    content = models.JSONField()
+    series = models.JSONField(default=dict)
+    made = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "kind"], name="one_finding")]
+
+    def __str__(self) -> str:
+        return f"Finding from {self.kind} for run {self.run_id}"

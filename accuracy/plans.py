@@ -1,0 +1,32 @@
+"""The targets that a manager sets, and what review costs in hours."""
+
+from django.contrib.auth.models import User
+from django.utils.translation import gettext_noop
+
+from accuracy.models import Plan
+from linkage import access, audit
+from linkage.models import Run
+from review import pace
+
+ASSUMED_SECONDS = 10.0  # for one review, until the team's own pace is known
+
+
+def plan_of(run: Run) -> Plan:
+    return Plan.objects.filter(run=run).first() or Plan(run=run)
+
+
+def set_targets(user: User, run: Run, *, ppv: float, missed: float, hours: float | None) -> None:
+    access.require(user, run.project, access.MANAGERS)
+    Plan.objects.update_or_create(run=run, defaults={"ppv": ppv, "missed": missed, "hours": hours})
+    action = gettext_noop("Set the targets of run %(run)s: PPV %(ppv)s, missed %(missed)s")
+    audit.record(user, run.project, action, run=run.pk, ppv=ppv, missed=missed)
+
+
+def set_bias_column(user: User, run: Run, column: str, *, shown: bool) -> None:
+    access.require(user, run.project, access.ANALYSTS)
+    columns = [name for name in plan_of(run).bias_columns if name != column] + [column] * shown
+    Plan.objects.update_or_create(run=run, defaults={"bias_columns": columns})
+
+
+def seconds_per_pair(run: Run) -> float:
+    return (pace.median_seconds(run) or ASSUMED_SECONDS) * pace.reviews_per_pair(run)

@@ -1,0 +1,68 @@
+"""The linkage report: one HTML file with no script, no outside resource and no personal data."""
+
+import math
+from importlib.metadata import version
+from typing import Any
+
+from django.template.loader import render_to_string
+
+from accuracy import wording
+from accuracy.models import Finding
+from linkage import outcome
+from linkage.mapping_forms import KIND_NAMES
+from linkage.models import Run
+from linkage.pipeline.spec import TOP_SCORE
+from review.agreement import agreement
+
+WIDTH, HEIGHT = 300, 200  # of a drawing's plotting area, in the units of its viewBox
+
+
+def style() -> str:
+    return render_to_string("accuracy/report/report.css")
+
+
+def render_report(run: Run, accuracy: Finding, bias: Finding, quality: Finding) -> str:
+    stored, found, curves = outcome.stored(run), accuracy.content, accuracy.series["curves"]
+    sources = {"A": run.dataset_a, "B": run.dataset_b}
+    # A column that someone picked may hold anything, so only the run's own coarse fields are reported.
+    breakdowns = [one for one in bias.content["breakdowns"] if one["by"] != "column"]
+    context = {
+        "style": style(),
+        "run": run,
+        "made": accuracy.made,
+        "version": version("pareia"),
+        "sources": {side: dataset for side, dataset in sources.items() if dataset},
+        "quality": quality.content["files"],
+        "spec": stored.spec,
+        "fields": [(field, KIND_NAMES[field.kind]) for field in stored.spec.fields],
+        "summary": stored.summary,
+        "loss": stored.blocking_loss,
+        "found": found,
+        "figures": wording.figures(found),
+        "versions": run.versions.order_by("number"),
+        "agreement": agreement(run),
+        "breakdowns": wording.titled(breakdowns),
+        "histogram": _histogram(accuracy.series["histogram"]["records"], found["current"]),
+        "roc": curves and _points([0, *curves["false_rate"]], [0, *curves["true_rate"]]),
+    }
+    return render_to_string("accuracy/report/report.html", context)
+
+
+def _points(x: list[float], y: list[float]) -> str:
+    """Shares of each axis, as the `points` of an SVG shape."""
+    return " ".join(f"{WIDTH * across:.1f},{HEIGHT * (1 - up):.1f}" for across, up in zip(x, y, strict=True))
+
+
+def _histogram(counts: list[int], cutoffs: dict[str, int]) -> dict[str, Any]:
+    """On a log scale that starts below one record."""
+    decades = math.ceil(math.log10(max(*counts, 10))) + 0.5
+    heights = [(math.log10(count) + 0.5) / decades if count else 0 for count in counts]
+    edges = [at / len(counts) for at in range(len(counts) + 1) for _ in "lr"]
+    lower, upper = (cutoffs[name] / TOP_SCORE for name in ("lower", "upper"))
+    return {
+        "outline": _points(edges, [0, *(height for height in heights for _ in "lr"), 0]),
+        "zone": _points([lower, lower, upper, upper], [0, 1, 1, 0]),
+        "ticks": [
+            (round(HEIGHT * (1 - (power + 0.5) / decades)), 10**power) for power in range(int(decades) + 1)
+        ],
+    }
