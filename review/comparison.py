@@ -13,11 +13,12 @@ from django.utils.translation import gettext_lazy as _
 from linkage.pipeline.spec import TOP_SCORE, Field, Kind, Spec
 from review.differences import Piece, align
 
-CLOSE = 7_500  # the Dice from which two values are called similar
+CLOSE = 7_500  # the Dice from which two values other than names are called similar
 # Files code these in different ways (1 and M, six digits and seven), so the engine says whether they agree.
 CODED = {Kind.SEX, Kind.MUNICIPALITY, Kind.CATEGORY, Kind.DATE, Kind.YEAR, Kind.MONTH, Kind.DAY}
 ALL_OR_NOTHING = {Kind.SEX, Kind.MUNICIPALITY, Kind.CATEGORY}
 WIDE = {Kind.FULL_NAME, Kind.MOTHER_NAME, Kind.OTHER_NAME, Kind.TEXT}
+NAMES = {kind for kind in Kind if kind.endswith("name")}
 TITLES = {
     Kind.FULL_NAME: _("Name"),
     Kind.GIVEN_NAME: _("Given name"),
@@ -65,11 +66,11 @@ def _marked(stretches: list[tuple[str, str, bool]]) -> SafeString:
     """Each stretch is padded to the width of the one facing it. Empty if the value is."""
     if not any(text for text, _facing, _differs in stretches):
         return SafeString()
-    html = []
-    for text, facing, differs in stretches:
+    html, last = [], max((place for place, (text, *_rest) in enumerate(stretches) if text.strip()), default=0)
+    for place, (text, facing, differs) in enumerate(stretches):
         word = text.rstrip() or text
         html.append(f"<mark>{escape(word)}</mark>{text[len(word) :]}" if differs and text else escape(text))
-        if differs and len(facing) > len(text):
+        if differs and place < last and len(facing) > len(text):
             html.append(f'<span class="gap" aria-hidden="true">{"·" * (len(facing) - len(text))}</span>')
     return mark_safe("".join(html))
 
@@ -97,7 +98,11 @@ def compare(field: Field, title: str, values: tuple[str, str] | None, dice: int,
         finding, pieces = Finding.DIFFERENT, [Piece(top, bottom, True)]
     else:
         pieces = align(top, bottom)
-        finding = Finding.SIMILAR if dice >= CLOSE else Finding.DIFFERENT
+        similar = dice >= CLOSE
+        if values and field.kind in NAMES:
+            # Dice would call two siblings' names similar, and a name that lost two surnames different.
+            similar = not any(piece.words and piece.top and piece.bottom for piece in pieces)
+        finding = Finding.SIMILAR if similar else Finding.DIFFERENT
         if values and not any(piece.differs for piece in pieces):
             finding = Finding.SAME
     if masked:
@@ -105,7 +110,9 @@ def compare(field: Field, title: str, values: tuple[str, str] | None, dice: int,
         fixed = field.kind in ALL_OR_NOTHING
         pieces = [Piece(top and "...", bottom and "...", pieces[0].differs)] if fixed else pieces
         pieces = [piece.masked() for piece in pieces]
-    similarity = dice // 100 if values is None and dice >= 0 else None
+    similarity = None
+    if values is None and dice >= 0:  # Two unequal codes share some bits by chance, which means nothing.
+        similarity = 0 if field.kind in ALL_OR_NOTHING and dice < TOP_SCORE else dice // 100
     return Compared(field.name, title, field.kind in WIDE, finding, similarity, pieces, masked, typed)
 
 

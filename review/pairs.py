@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from django.db import transaction
 
+from linkage import outcome
 from linkage.models import Run
 from linkage.pipeline.results import Array
 from review.models import FilePair, Pair, Policy, Queue
@@ -29,7 +30,7 @@ def pair_name(row_a: int, row_b: int) -> str:
 def queue_of(run: Run) -> Queue:
     queue = Queue.objects.select_related("files").filter(run=run).first()
     if queue is None:
-        contents = " ".join(dataset.sha256 for dataset in (run.dataset_a, run.dataset_b) if dataset)
+        contents = " ".join(file["sha256"] for file in outcome.stored(run).summary["inputs"])
         digest = hashlib.sha256(contents.encode()).hexdigest()
         files, _ = FilePair.objects.get_or_create(project=run.project, digest=digest)
         queue, _ = Queue.objects.get_or_create(run=run, defaults={"files": files})

@@ -85,6 +85,7 @@ function show() {
 
 function begin() {
   shownAt = performance.now();
+  scrollTo(0, 0);
   const tags = (card.dataset.tags ?? "").split(" ");
   for (const box of remarks.elements.tags) box.checked = tags.includes(box.value);
   $("note").value = card.dataset.note ?? "";
