@@ -1,6 +1,8 @@
 """The `pareia` command. Each subcommand is a module of `pareia.commands`, imported only when it is used."""
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -36,6 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     arguments = parser.parse_args(words)
+    atexit.register(gc.freeze)  # Spares the last collection, which takes long once Numba is loaded.
     try:
         arguments.run(arguments)
     except InputError as error:

@@ -18,7 +18,7 @@ from linkage.pipeline.traits import Role, Trait, first_of, traits_of
 Key = tuple[int, ...]
 ALL_PAIRS, PAPER = "all pairs", "paper"
 MOST_KEYS, MOST_GIVEN_KEYS = 20, 64
-LEAST_BUDGET, BUDGET_PER_RECORD = 20_000_000, 12
+FEW_PAIRS, LEAST_BUDGET, BUDGET_PER_RECORD = 20_000_000, 10_000_000, 12
 _TRIALS = 16_384
 # How often a record of middling quality has each thing wrong. Only their rough order matters.
 _ERROR_RATES = {Role.SEX: 0.02, Role.CATEGORY: 0.12, Role.CODE: 0.12, Role.TEXT: 0.3}
@@ -104,11 +104,13 @@ def paper_keys(spec: Spec) -> tuple[str, ...]:
 
 
 def choose_keys(traits: tuple[Trait, ...], samples: Samples) -> list[Key]:
-    if samples.count_a * samples.count_b <= samples.budget:
+    if samples.count_a * samples.count_b <= FEW_PAIRS:
         return [()]
     survives = _simulate_errors(traits, samples)
     keys, costs = _possible_keys(traits, samples)
     covers = np.array([np.bitwise_and.reduce(survives[list(key)]) for key in keys])
+    used = sorted({atom for key in keys for atom in key})
+    masks = np.array([sum(1 << used.index(atom) for atom in key) for key in keys], np.int64)
     measured, chosen = np.zeros(len(keys), bool), list[int]()
     unfound = np.full(survives.shape[1], np.uint64(2**64 - 1))
     gains = np.bitwise_count(covers).sum(axis=1)
@@ -124,18 +126,18 @@ def choose_keys(traits: tuple[Trait, ...], samples: Samples) -> list[Key]:
         best = int(worth.argmax())
         if not measured[best]:  # Atoms are not independent, so an estimate is checked before it is used.
             cost, measured[best] = samples.cost(keys[best])[0], True
-            wider = [index for index, key in enumerate(keys) if set(key) < set(keys[best])]
+            wider = masks & ~masks[best] == 0
             costs[wider] = np.maximum(costs[wider], cost)
             costs[best] = cost
             continue
-        chosen = [index for index in chosen if not set(keys[best]) < set(keys[index])] + [best]
+        chosen = [index for index in chosen if masks[best] & ~masks[index]] + [best]
         unfound &= ~covers[best]
         gains = np.bitwise_count(covers & unfound).sum(axis=1)
     return [keys[index] for index in chosen]
 
 
 def _possible_keys(traits: tuple[Trait, ...], samples: Samples) -> tuple[list[Key], Array]:
-    """Sets of up to five atoms, each grown only while it is dear, and their costs if atoms were independent."""
+    """Sets of up to five atoms, grown only while they are dear; and their costs, were atoms independent."""
     pairs = samples.count_a * samples.count_b
     few = Samples(samples.a[:, :5_000].copy(), samples.b[:, :5_000].copy(), samples.count_a, samples.count_b)
     shares = [few.cost((atom,))[0] / pairs for atom in range(len(samples.a))]

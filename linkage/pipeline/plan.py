@@ -12,7 +12,16 @@ from linkage.pipeline.encode import Encoded
 from linkage.pipeline.errors import Message
 from linkage.pipeline.frequencies import Frequencies, measure
 from linkage.pipeline.hashing import count, hash_rows
-from linkage.pipeline.keys import ALL_PAIRS, Key, KeyCost, Samples, choose_keys, parse_keys, show_key
+from linkage.pipeline.keys import (
+    ALL_PAIRS,
+    FEW_PAIRS,
+    Key,
+    KeyCost,
+    Samples,
+    choose_keys,
+    parse_keys,
+    show_key,
+)
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs, Method, Side, Spec, from_dict, to_dict
 from linkage.pipeline.spool import Spool
@@ -164,7 +173,7 @@ def preview_of(plan: Plan, studied: Study) -> Preview:
     if plan.search_all:
         costs.append(KeyCost(ALL_PAIRS, *drawn.cost(())))
     total = sum(cost.comparisons for cost in costs)
-    blocked = costs[: len(plan.keys)] if total > drawn.budget else []
+    blocked = costs[: len(plan.keys)] if total > FEW_PAIRS else []
     warnings = []
     if (
         worst := max(blocked, key=lambda cost: cost.largest_block, default=None)
