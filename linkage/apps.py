@@ -1,0 +1,11 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+
+
+class LinkageConfig(AppConfig):
+    name = "linkage"
+
+    def ready(self) -> None:
+        for receivers in ("linkage.people", "linkage.runs"):
+            import_module(receivers)

@@ -1,0 +1,166 @@
+"""Durable jobs: a function called with its `Job` row, in a worker.
+
+Every change of state is a conditional UPDATE on (state, attempt). So a job delivered twice runs once, and
+a process that was cancelled or given up for dead finds out at its next report and can change nothing.
+"""
+
+import errno
+import logging
+import threading
+import time
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import DatabaseError, IntegrityError, connection, transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from linkage import queues
+from linkage.models import Job, Project
+from linkage.models.jobs import State
+from linkage.pipeline.errors import InputError, Message
+from linkage.signals import job_changed
+
+logger = logging.getLogger(__name__)
+
+BEAT_SECONDS = 2
+SILENCE = timedelta(seconds=20)  # after which a job's process is taken for dead
+REPORT_SECONDS = 0.25
+MOST_ATTEMPTS = 3
+
+CRASHED = Message("Something went wrong in Pareia. The worker's log says where.")
+DISK_FULL = Message("The server's disk is full. Free some space and try again.")
+KILLED = Message("The worker was stopped each time it tried this. It may have run out of memory.")
+
+
+class Cancelled(Exception):
+    """This process no longer holds the job."""
+
+
+def enqueue(
+    function: str,
+    subject_id: int,
+    project: Project,
+    *,
+    queue: str = queues.SHORT,
+    user: User | None = None,
+    part: int = 0,
+    **details: Any,
+) -> Job:
+    """Have `function(job)` called; what it returns becomes `job.result`. It may be called again after a kill.
+
+    Asking twice before it starts gives one job, and jobs of one function and subject never run at once.
+    """
+    job, created = Job.objects.get_or_create(
+        function=function,
+        subject_id=subject_id,
+        part=part,
+        state=State.QUEUED,
+        defaults={"project": project, "queue": queue, "user": user, "details": details},
+    )
+    if created:
+        transaction.on_commit(lambda: queues.send(queue, job.pk))
+    return job
+
+
+def latest(function: str, subject_id: int) -> Job | None:
+    return Job.objects.filter(function=function, subject_id=subject_id).order_by("id").last()
+
+
+def _as_seen(job: Job) -> QuerySet[Job]:
+    return Job.objects.filter(pk=job.pk, state=job.state, attempt=job.attempt)
+
+
+def _move(job: Job, state: State, **changes: Any) -> bool:
+    try:
+        with transaction.atomic():
+            if not _as_seen(job).update(state=state, **changes):
+                return False
+            job.refresh_from_db()
+            job_changed.send(Job, job=job)
+    except IntegrityError:  # another job of this subject is in that state
+        return False
+    return True
+
+
+def _end(job: Job, state: State, error: Message | None = None, **changes: Any) -> bool:
+    return _move(job, state, error=asdict(error) if error else None, ended=timezone.now(), **changes)
+
+
+def report(job: Job, stage: str, fraction: float, **details: Any) -> None:
+    """Show progress, as often as is convenient. `stage` is English, translated when shown."""
+    now = time.monotonic()
+    job.details |= details
+    if stage == job.stage and now - job.reported < REPORT_SECONDS:
+        return
+    job.stage, job.fraction, job.reported = stage, fraction, now
+    if not _as_seen(job).update(stage=stage, fraction=fraction, details=job.details):
+        raise Cancelled
+
+
+def cancel(job: Job) -> None:
+    while job.active and not _end(job, State.CANCELLED):
+        job.refresh_from_db()
+
+
+def claim(job_id: int) -> Job | None:
+    job = Job.objects.filter(pk=job_id, state=State.QUEUED).first()
+    if job and _move(job, State.RUNNING, attempt=job.attempt + 1, started=timezone.now(), heartbeat=Now()):
+        return job
+    return None
+
+
+def perform(job: Job) -> None:
+    """Call the function of a claimed job, and record how it ended."""
+    try:
+        result = import_string(job.function)(job)
+    except Cancelled:
+        return
+    except InputError as error:
+        _end(job, State.REFUSED, error.message)
+    except Exception as error:
+        full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        logger.exception("Job %s, %s, failed.", job.pk, job)
+        _end(job, State.FAILED, DISK_FULL if full else CRASHED)
+    else:
+        _end(job, State.DONE, result=result, fraction=1, details=job.details)
+
+
+def _beat(mine: QuerySet[Job], stop: threading.Event) -> None:
+    while not stop.wait(BEAT_SECONDS):
+        try:
+            mine.update(heartbeat=Now())
+        except DatabaseError:
+            connection.close()  # the next beat connects again
+    connection.close()
+
+
+def work(job_id: int) -> None:
+    """What a worker does with an id: claim the job and perform it, with a heartbeat."""
+    if job := claim(job_id):
+        stop = threading.Event()
+        heart = threading.Thread(target=_beat, args=(_as_seen(job), stop), daemon=True)
+        heart.start()
+        try:
+            perform(job)
+        finally:
+            stop.set()
+            heart.join()
+        following = Job.objects.filter(function=job.function, subject_id=job.subject_id, part=job.part)
+        for waiting in following.filter(state=State.QUEUED):
+            queues.send(waiting.queue, waiting.pk)
+
+
+def recover() -> None:
+    """Requeue or fail the jobs whose process died, and send again those that Redis lost."""
+    # Heartbeats use the database's clock, since the workers' may differ.
+    for job in Job.objects.filter(state=State.RUNNING, heartbeat__lt=Now() - SILENCE):
+        if job.attempt >= MOST_ATTEMPTS or not _move(job, State.QUEUED):
+            _end(job, State.FAILED, KILLED)
+    for queue in queues.QUEUES:
+        waiting = Job.objects.filter(state=State.QUEUED, queue=queue).order_by("id")
+        queues.send_missing(queue, list(waiting.values_list("id", flat=True)))

@@ -1,0 +1,20 @@
+from linkage.models.datasets import Dataset, Mapping
+from linkage.models.exports import Export
+from linkage.models.jobs import Job
+from linkage.models.projects import AppendOnly, AuditEntry, Membership, Project, Role, TemporaryPassword
+from linkage.models.runs import Estimate, Run
+
+__all__ = [
+    "AppendOnly",
+    "AuditEntry",
+    "Dataset",
+    "Estimate",
+    "Export",
+    "Job",
+    "Mapping",
+    "Membership",
+    "Project",
+    "Role",
+    "Run",
+    "TemporaryPassword",
+]

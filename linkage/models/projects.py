@@ -1,0 +1,94 @@
+"""Projects, the people in them, and the record of what they did."""
+
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+
+class Role(models.TextChoices):
+    MANAGER = "manager", _("Manager")
+    REVIEWER = "reviewer", _("Reviewer")
+    ANALYST = "analyst", _("Analyst")
+
+
+class Project(models.Model):
+    name = models.CharField(_("name"), max_length=120)
+    description = models.TextField(_("description"), blank=True, max_length=2000)
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-created"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("linkage:project", args=[self.pk])
+
+    @property
+    def project(self) -> "Project":
+        return self
+
+    @property
+    def folder(self) -> Path:
+        """Holds every file of the project, and goes when the project does."""
+        return settings.HOME / "projects" / str(self.pk)
+
+
+class Membership(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(_("role"), max_length=10, choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_role_each")]
+
+    def __str__(self) -> str:
+        return f"{self.user} ({self.role})"
+
+
+class TemporaryPassword(models.Model):
+    """Marks an account whose password someone else has seen."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True)
+
+    def __str__(self) -> str:
+        return str(self.user)
+
+
+class AppendOnly(models.Model):
+    """History: a row is written once and never changed."""
+
+    class Meta:
+        abstract = True
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self._state.adding:
+            raise TypeError(f"{type(self).__name__} rows cannot be changed")
+        super().save(*args, **kwargs)
+
+
+class AuditEntry(AppendOnly):
+    # No constraint, so that a project's entries outlive it.
+    project = models.ForeignKey(
+        Project, models.DO_NOTHING, null=True, db_constraint=False, related_name="audit_entries"
+    )
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    action = models.CharField(max_length=300)
+    details = models.JSONField(default=dict)
+    at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+        indexes = [models.Index(fields=["project", "-id"])]
+        verbose_name_plural = "audit entries"
+
+    def __str__(self) -> str:
+        """The action in the reader's language, followed by the details that it does not mention."""
+        rest = [f"{name}: {value}" for name, value in self.details.items() if f"%({name})" not in self.action]
+        return " · ".join([gettext(self.action) % self.details, *rest])

@@ -1,0 +1,70 @@
+"""Template tags and filters for every app: `{% load pareia %}`."""
+
+from typing import Any
+
+from django import template
+from django.template.defaultfilters import floatformat
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.translation import gettext, ngettext
+
+from linkage.pipeline.errors import Message
+
+register = template.Library()
+NOTHING = "–"
+
+
+@register.filter
+def number(value: float | None, decimals: int = 0) -> str:
+    return NOTHING if value in (None, "") else floatformat(value, f"{decimals}g")
+
+
+@register.filter
+def percent(share: float | None, decimals: int = 1) -> str:
+    return NOTHING if share is None or share == "" else f"{floatformat(100 * share, decimals)}%"
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    if seconds is None or seconds == "":
+        return NOTHING
+    if seconds < 90:
+        count = max(round(seconds), 1)
+        return ngettext("%(count)s second", "%(count)s seconds", count) % {"count": count}
+    if seconds < 90 * 60:
+        return gettext("%(count)s minutes") % {"count": round(seconds / 60)}
+    return gettext("%(count)s hours") % {"count": floatformat(seconds / 3600, "1g")}
+
+
+@register.filter
+def translated(text: str) -> str:
+    """For English that was stored, such as a job's stage."""
+    return gettext(text) if text else ""
+
+
+@register.filter
+def said(message: dict[str, Any]) -> str:
+    """A stored `Message`, in the reader's language."""
+    return Message(**message).render(gettext)
+
+
+@register.inclusion_tag("linkage/devices.html")
+def device_shares(devices: list[dict[str, Any]]) -> dict[str, Any]:
+    """Takes stored `DeviceShare`s."""
+    total = sum(device["units"] for device in devices) or 1
+    return {
+        "devices": [
+            d | {"share": d["units"] / total, "rate": d["units"] / d["seconds"] if d["units"] else None}
+            for d in devices
+        ]
+    }
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: Any, view: str, argument: int, label: str) -> str:
+    """A link in a row of tabs. A page under a tab names that tab's view in `tab`."""
+    current = context.get("tab") or context["request"].resolver_match.view_name
+    address = reverse(view, args=[argument])
+    return format_html(
+        '<a href="{}" aria-current="{}">{}</a>', address, "page" if current == view else "false", label
+    )

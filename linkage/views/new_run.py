@@ -1,0 +1,41 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext
+from django.views.decorators.http import require_POST
+
+from linkage import access, jobs, runs
+from linkage.models import Estimate, Mapping
+from linkage.pipeline.errors import InputError
+
+
+def page(request: HttpRequest, mapping_id: int) -> HttpResponse:
+    from linkage.run_form import RunForm  # loads Numba, which most pages never need
+
+    mapping = access.load(request, Mapping, mapping_id, access.MANAGERS)
+    if not mapping.confirmed:
+        return redirect(mapping)
+    like = next((run for run in mapping.runs.all() if str(run.pk) == request.GET.get("like")), None)
+    form = RunForm(mapping, request.POST or None, like)
+    if form.is_valid():
+        return redirect(runs.start(access.user(request), mapping, form.spec, **form.options()))
+    return render(request, "linkage/new_run.html", {"form": form, "mapping": mapping})
+
+
+@require_POST
+def estimate(request: HttpRequest, mapping_id: int) -> HttpResponse:
+    """The part of the form that shows what its present choices would cost."""
+    from linkage.run_form import RunForm
+
+    mapping = access.load(request, Mapping, mapping_id, access.MANAGERS)
+    form = RunForm(mapping, request.POST)
+    problems = [str(error) for errors in form.errors.values() for error in errors]
+    try:
+        job = None if problems else runs.estimate(access.user(request), mapping, form.spec)
+    except InputError as error:
+        job, problems = None, [error.message.render(gettext)]
+    return render(request, "linkage/estimate.html", {"job": job, "problems": problems})
+
+
+def estimated(request: HttpRequest, estimate_id: int) -> HttpResponse:
+    asked = access.load(request, Estimate, estimate_id, access.MANAGERS)
+    return render(request, "linkage/estimate.html", {"job": jobs.latest(runs.COUNT, asked.pk)})

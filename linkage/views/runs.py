@@ -1,0 +1,54 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext
+from django.views.decorators.http import require_POST
+
+from linkage import access, outcome, runs, zones
+from linkage.models import Run
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.spec import to_toml
+
+
+def page(request: HttpRequest, run_id: int) -> HttpResponse:
+    run = access.load(request, Run, run_id, access.ANALYSTS)
+    job = runs.job_of(run)
+    if not run.done:
+        return render(request, "linkage/run_progress.html", {"run": run, "job": job})
+    stored, decisions = outcome.stored(run), outcome.current(run)
+    context = {
+        "run": run,
+        "spec": stored.spec,
+        "summary": stored.summary,
+        "loss": stored.blocking_loss,
+        "sizes": zones.sizes(decisions, stored.count_b),
+        "histogram": zones.histogram(decisions, run.cutoffs),
+        "stages": [(runs.STAGES[stage], seconds) for stage, seconds in stored.summary["seconds"].items()],
+        "devices": stored.summary["devices"] or (job and job.details.get("devices")),
+    }
+    return render(request, "linkage/run.html", context)
+
+
+def spec(request: HttpRequest, run_id: int) -> HttpResponse:
+    run = access.finished_run(request, run_id, access.MANAGERS)
+    response = HttpResponse(to_toml(outcome.stored(run).spec), content_type="application/toml")
+    response["Content-Disposition"] = content_disposition_header(True, "spec.toml") or ""
+    return response
+
+
+@require_POST
+def resume(request: HttpRequest, run_id: int) -> HttpResponse:
+    run = access.load(request, Run, run_id, access.MANAGERS)
+    runs.resume(access.user(request), run)
+    return redirect(run)
+
+
+@require_POST
+def delete(request: HttpRequest, run_id: int) -> HttpResponse:
+    run = access.load(request, Run, run_id, access.MANAGERS)
+    try:
+        runs.delete_unfinished(access.user(request), run)
+    except InputError as error:
+        messages.error(request, error.message.render(gettext))
+    return redirect(run.project)

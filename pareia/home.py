@@ -1,0 +1,51 @@
+"""The data folder: where it is, and the secret and the Redis socket that belong to it."""
+
+import hashlib
+import os
+import secrets
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from linkage.pipeline.errors import InputError
+
+LONGEST_SOCKET_PATH = 100  # sockaddr_un holds 104 bytes on macOS and 108 on Linux
+
+
+def default_home() -> Path:
+    return Path(os.environ.get("PAREIA_HOME") or "~/.local/share/pareia").expanduser().resolve()
+
+
+def make_private(folder: Path) -> Path:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if folder.lstat().st_uid != os.getuid():
+        raise InputError("The folder %(folder)s belongs to another user.", folder=str(folder))
+    folder.chmod(0o700)
+    return folder
+
+
+def secret_key(home: Path) -> str:
+    path = home / "secret.key"
+    if not path.exists():
+        # Linked into place, so that processes starting together all read the same whole key.
+        with tempfile.NamedTemporaryFile("w", dir=home) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            os.link(draft.name, path)
+    return path.read_text()
+
+
+def redis_socket(home: Path) -> Path:
+    socket = home / "redis.sock"
+    if len(bytes(socket)) <= LONGEST_SOCKET_PATH:
+        return socket
+    name = f"pareia-{hashlib.sha256(bytes(home)).hexdigest()[:16]}"
+    return make_private(Path(tempfile.gettempdir()) / name) / socket.name
+
+
+def redis_url(home: Path) -> str | None:
+    """`REDIS_URL`, else the socket of the server that `pareia serve` starts, else None."""
+    if url := os.environ.get("REDIS_URL"):
+        return url
+    return f"unix://{redis_socket(home)}" if shutil.which("redis-server") else None

@@ -1,0 +1,42 @@
+// What every page shares: the theme switch, confirmations, and following a job.
+(() => {
+  const root = document.documentElement;
+  const systemDark = matchMedia("(prefers-color-scheme: dark)");
+  const announceTheme = () => document.dispatchEvent(new Event("themechange"));
+  systemDark.addEventListener("change", announceTheme);
+
+  document.addEventListener("click", ({ target }) => {
+    if (target.closest("[data-theme-switch]")) {
+      const dark = root.dataset.theme ? root.dataset.theme === "dark" : systemDark.matches;
+      root.dataset.theme = localStorage.pareiaTheme = dark ? "light" : "dark";
+      announceTheme();
+    }
+    for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
+  });
+
+  document.addEventListener("submit", (event) => {
+    const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+    if (question && !confirm(question)) event.preventDefault();
+  });
+
+  // The address answers with the element's new content, and with 204 once there is no more to follow.
+  // Then the page is loaded again, unless a script cancels the `followed` event.
+  window.follow = async (element) => {
+    for (let pause = 300; element.isConnected; pause = Math.min(pause + 100, 1500)) {
+      await new Promise((resume) => setTimeout(resume, pause));
+      try {
+        const response = await fetch(element.dataset.follow);
+        if (response.status >= 500) continue;
+        if (response.status !== 200 || response.redirected) {
+          const followed = new Event("followed", { bubbles: true, cancelable: true });
+          if (element.dispatchEvent(followed)) location.reload();
+          return;
+        }
+        element.innerHTML = await response.text();
+      } catch {
+        // The server is restarting: ask again.
+      }
+    }
+  };
+  document.querySelectorAll("[data-follow]").forEach(follow);
+})();
