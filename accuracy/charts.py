@@ -106,9 +106,13 @@ def _line(name: str, curve: dict[str, Any], x: list[float], y: list[float]) -> F
 
 
 def _square(lines: list[Figure], x: str, y: str) -> Figure:
-    shares = {"range": [-0.02, 1.02], "tickformat": ".0%"}
+    shares = {"range": [-0.02, 1.02], "tickformat": ".1~%", "fixedrange": False}
     axes = {"xaxis": {"title": {"text": x}, **shares}, "yaxis": {"title": {"text": y}, **shares}}
-    return {"data": lines, "layout": axes | {"showlegend": len(lines) > 1}}
+    return {
+        "data": lines,
+        "layout": axes | {"showlegend": len(lines) > 1},
+        "config": {"showTips": False, "doubleClick": "reset"},
+    }
 
 
 def convergence(rounds: list[dict[str, Any]]) -> Figure:

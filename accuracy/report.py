@@ -23,6 +23,7 @@ def style() -> str:
 
 def render_report(run: Run, accuracy: Finding, bias: Finding, quality: Finding) -> str:
     stored, found, curves = outcome.stored(run), accuracy.content, accuracy.series["curves"]
+    parts, weights = (stored.summary["scoring"][key] for key in ("parts", "weights"))
     sources = {"A": run.dataset_a, "B": run.dataset_b}
     # A column that someone picked may hold anything, so only the run's own coarse fields are reported.
     breakdowns = [one for one in bias.content["breakdowns"] if one["by"] != "column"]
@@ -35,6 +36,7 @@ def render_report(run: Run, accuracy: Finding, bias: Finding, quality: Finding) 
         "quality": quality.content["files"],
         "spec": stored.spec,
         "fields": [(field, KIND_NAMES[field.kind]) for field in stored.spec.fields],
+        "weights": [(part, weight / sum(weights)) for part, weight in zip(parts, weights, strict=False)],
         "summary": stored.summary,
         "loss": stored.blocking_loss,
         "found": found,

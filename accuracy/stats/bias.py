@@ -84,5 +84,5 @@ def breakdown(session: Session, grouping: Grouping) -> dict[str, Any]:
         "groups": groups,
         "measured": session.weighting.complete,
         "difference": overall if comparable else None,
-        "notable": bool(comparable and overall >= NOTABLE),
+        "notable": any(group["notable"] for group in groups),
     }

@@ -1,0 +1,124 @@
+"""Times the calibration page on a small run and on a large one, each with a labelled sample.
+
+    python -m benchmarks.calibration_page [--small 10000] [--large 1000000]
+
+The runs are real, of invented people; sizes are B records, nearly all of which have a pair. Labels are
+answered from the truth. Requests go through Django's whole stack, without a socket. The last line is JSON.
+"""
+
+import argparse
+import json
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import django
+import numpy as np
+
+LABELS, VISITS = 1000, 30
+
+
+def do_jobs() -> None:
+    from linkage import jobs
+    from linkage.models import Job
+
+    while waiting := Job.objects.filter(state=Job.State.QUEUED).first():
+        jobs.work(waiting.pk)
+
+
+def calibrated_run(user: Any, records: int) -> Any:
+    from accuracy import changes
+    from linkage.models import Dataset, Project, Run
+    from linkage.pipeline.guess import guess_spec
+    from linkage.pipeline.labels import read_pairs
+    from linkage.pipeline.run import link
+    from linkage.pipeline.spec import to_dict
+    from linkage.pipeline.synthetic import write_people
+    from linkage.signals import run_finished
+    from review import votes
+    from review.models import Pair
+
+    project = Project.objects.create(name=f"{records:,} records")
+    write_people(project.folder, records, records)
+    a, b = (
+        Dataset.objects.create(project=project, name=n, path=project.folder / n) for n in ("a.csv", "b.csv")
+    )
+    spec = guess_spec(a.open(), b.open())
+    run = Run.objects.create(project=project, dataset_a=a, dataset_b=b, spec=to_dict(spec))
+    stored = link(a.open(), b.open(), spec, run.folder)
+    run.lower, run.upper, run.state = stored.cutoffs.lower, stored.cutoffs.upper, Run.State.DONE
+    run.save()
+    run_finished.send(Run, run=run)
+    changes.ask_round(user, run, after=0, size=LABELS, seed=1)
+    do_jobs()
+    asked = Pair.objects.filter(tasks__queue__run=run, tasks__calibration=True)
+    row_a, row_b = np.array(asked.values_list("row_a", "row_b")).T
+    truth = read_pairs(stored, project.folder / "truth.csv", truth=True)
+    true = np.isin(stored.candidates.find(row_a, row_b), stored.candidates.find(truth.row_a, truth.row_b))
+    votes.rule(run, user, row_a, row_b, np.where(true, "match", "non-match"))
+    return run
+
+
+def milliseconds(work: Callable[[], object], times: int = 1) -> float:
+    spans = []
+    for _ in range(times):
+        start = time.perf_counter()
+        work()
+        spans.append(time.perf_counter() - start)
+    return round(1000 * median(spans), 1)
+
+
+def measure(user: Any, records: int) -> dict[str, float]:
+    from django.test import Client
+    from django.urls import reverse
+
+    from linkage import outcome
+
+    run, client = calibrated_run(user, records), Client(SERVER_NAME="localhost")
+    client.force_login(user)
+
+    def visit(view: str = "calibration", **query: int) -> None:
+        response = client.get(reverse(f"accuracy:{view}", args=[run.pk]), query)
+        if response.status_code != 200:
+            raise SystemExit(f"The {view} page answered {response.status_code}.")
+
+    return {
+        "pairs": len(outcome.current(run)),
+        "page_after_new_labels_ms": milliseconds(visit, VISITS),
+        "background_update_ms": milliseconds(do_jobs),
+        "page_ms": milliseconds(visit, VISITS),
+        "preview_ms": milliseconds(lambda: visit("preview", lower=7000, upper=9000), VISITS),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--small", type=int, default=10_000)
+    parser.add_argument("--large", type=int, default=1_000_000)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as home:
+        # A data folder and a database of its own, whatever installation the environment names.
+        os.environ.update(PAREIA_HOME=home, DATABASE_URL=f"sqlite:///{Path(home) / 'pages.sqlite3'}")
+        os.environ.setdefault("DJANGO_SETTINGS_MODULE", "pareia.settings")
+        django.setup()
+        from django.conf import settings
+        from django.contrib.auth.models import User
+        from django.core.management import call_command
+
+        settings.REDIS_URL = None  # Jobs are done in this process.
+        call_command("migrate", verbosity=0)
+        user = User.objects.create_superuser("benchmark")
+        small, large = (measure(user, records) for records in (arguments.small, arguments.large))
+    print(
+        json.dumps({"small": small, "large": large, "ratio": round(large["page_ms"] / small["page_ms"], 2)})
+    )
+
+
+if __name__ == "__main__":
+    main()

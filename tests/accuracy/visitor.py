@@ -1,0 +1,59 @@
+"""Someone who uses a run's accuracy pages without a browser, and waits for their jobs as the page would."""
+
+from django.test import Client
+from django.urls import reverse
+
+from linkage import jobs
+from linkage.models import Job
+from review import votes
+from review.models import State, Task
+
+
+def do_jobs():
+    while job := Job.objects.filter(state=Job.State.QUEUED).order_by("pk").first():
+        jobs.perform(jobs.claim(job.pk))
+        assert not Job.objects.filter(state=Job.State.FAILED)
+
+
+class Visitor:
+    def __init__(self, user, run):
+        self.user, self.run, self.client = user, run, Client()
+        self.client.force_login(user)
+
+    def get(self, view, **query):
+        return self.client.get(reverse(f"accuracy:{view}", args=[self.run.pk]), query)
+
+    def post(self, view, **data):
+        return self.client.post(reverse(f"accuracy:{view}", args=[self.run.pk]), data)
+
+    def page(self, view="calibration", **query):
+        self.get(view, **query)
+        do_jobs()
+        return self.get(view, **query)
+
+    def found(self):
+        return self.page().context["found"]
+
+    def act(self, view, **data):
+        """Send a form, and return the page that it leads to."""
+        response = self.post(view, **data)
+        do_jobs()
+        self.run.refresh_from_db()
+        return self.client.get(response.url)
+
+    def draw(self, size=200, seed=1, **targets):
+        return self.act("draw", size=size, seed=seed, after=self.run.rounds.count(), **targets)
+
+    def apply(self, lower, upper, reason=""):
+        return self.act("apply", lower=lower, upper=upper, reason=reason, after=self.run.versions.count())
+
+    def asked(self):
+        tasks = Task.objects.filter(queue__run=self.run, calibration=True, state=State.OPEN)
+        return list(tasks.order_by("position").values_list("pair__row_a", "pair__row_b"))
+
+    def rule(self, pairs, answers):
+        votes.rule(self.run, self.user, *zip(*pairs, strict=True), answers)
+
+    def simulate_labels(self, truth):
+        pairs = self.asked()
+        self.rule(pairs, ["match" if pair in truth else "non-match" for pair in pairs])
