@@ -1,5 +1,6 @@
 """Reads label and truth files, and finds the rows that their ids stand for."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,10 +44,12 @@ def read_pair_file(path: Path, *, truth: bool = False) -> pa.Table:
     """`id_a`, `id_b`, `label` as a code, and `row_a` and `row_b` if the file has them."""
     table = open_table(path)
     needed = ["id_a", "id_b", *([] if truth else ["label"])]
-    if absent := [name for name in needed if name not in table.columns]:
+    headers = {re.sub(r"[\W_]+", "_", column.lower()): column for column in reversed(table.columns)}
+    if absent := [name for name in needed if name not in headers]:
         raise InputError("%(file)s needs a column named %(column)s.", file=table.name, column=absent[0])
-    columns = needed + [name for name in ("row_a", "row_b") if name in table.columns]
-    pairs = pa.Table.from_batches(table.batches(columns), pa.schema([(c, pa.string()) for c in columns]))
+    names = needed + [name for name in ("row_a", "row_b") if name in headers]
+    batches = (batch.rename_columns(names) for batch in table.batches([headers[name] for name in names]))
+    pairs = pa.Table.from_batches(batches, pa.schema([(name, pa.string()) for name in names]))
     if truth:
         return pairs.append_column("label", pa.array(np.full(len(pairs), MATCH)))
     words = pc.utf8_lower(pc.utf8_trim_whitespace(pairs["label"]))

@@ -6,7 +6,7 @@ folder, where a stopped run finds it again.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -164,18 +164,25 @@ def link_shard(folder: Path, shard: int, backend: str = "auto") -> int:
     """Compare one shard on one device, unless that is done already. Returns the pairs compared."""
     if found_path(folder, shard).exists():
         return 0
-    comparer, device = _published(folder, (folder / "plan.json").stat().st_mtime_ns, backend)
-    return comparer.compare(device, shard)
+    return published(folder).compare(_device(backend), shard)
+
+
+def published(folder: Path) -> Comparer:
+    """Memory-mapped, and kept for the next shard of the same run."""
+    return _published(folder, (folder / "plan.json").stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=1)
-def _published(folder: Path, _written: int, backend: str) -> tuple[Comparer, Device]:
+def _published(folder: Path, _written: int) -> Comparer:
     plan = load_plan(folder)
     held = Encoded(*(read_array(folder, f"held-{each.name}") for each in fields(Encoded)))
     blocks = [
         Blocks(*(read_array(folder, f"blocks-{number}-{name}") for name in Blocks._fields))
         for number in range(len(plan.keys) + bool(plan.spec.key_a))
     ]
-    return Comparer(plan, open_spool(folder, plan.streamed, plan.spec), held, blocks), choose_devices(
-        backend
-    )[0]
+    return Comparer(plan, open_spool(folder, plan.streamed, plan.spec), held, blocks)
+
+
+@cache
+def _device(backend: str) -> Device:
+    return choose_devices(backend)[0]
