@@ -12,7 +12,7 @@ MOST_TRUTH_BYTES = 2 * 1024**3
 
 class TargetsForm(forms.Form):
     ppv = forms.FloatField(label=_("PPV of the match zone (%)"), min_value=50, max_value=99.99)
-    missed = forms.FloatField(label=_("True links below the lower cutoff (%)"), min_value=0.01, max_value=50)
+    missed = forms.FloatField(label=_("True links in the non-match zone (%)"), min_value=0.01, max_value=50)
     hours = forms.FloatField(label=_("Reviewer hours (optional)"), min_value=0, max_value=1e6, required=False)
 
     def targets(self) -> dict[str, Any]:

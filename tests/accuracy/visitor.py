@@ -1,24 +1,20 @@
 """Someone who uses a run's accuracy pages without a browser, and waits for their jobs as the page would."""
 
-from django.test import Client
 from django.urls import reverse
 
-from linkage import jobs
-from linkage.models import Job
+from linkage import outcome
 from review import votes
 from review.models import State, Task
 
 
-def do_jobs():
-    while job := Job.objects.filter(state=Job.State.QUEUED).order_by("pk").first():
-        jobs.perform(jobs.claim(job.pk))
-        assert not Job.objects.filter(state=Job.State.FAILED)
+def links(run):
+    decisions = outcome.current(run)
+    return set(zip(decisions.row_a[decisions.linked], decisions.row_b[decisions.linked], strict=True))
 
 
 class Visitor:
-    def __init__(self, user, run):
-        self.user, self.run, self.client = user, run, Client()
-        self.client.force_login(user)
+    def __init__(self, client, run, run_jobs):
+        self.client, self.user, self.run, self.wait = client, client.user, run, run_jobs
 
     def get(self, view, **query):
         return self.client.get(reverse(f"accuracy:{view}", args=[self.run.pk]), query)
@@ -28,7 +24,7 @@ class Visitor:
 
     def page(self, view="calibration", **query):
         self.get(view, **query)
-        do_jobs()
+        self.wait()
         return self.get(view, **query)
 
     def found(self):
@@ -37,7 +33,7 @@ class Visitor:
     def act(self, view, **data):
         """Send a form, and return the page that it leads to."""
         response = self.post(view, **data)
-        do_jobs()
+        self.wait()
         self.run.refresh_from_db()
         return self.client.get(response.url)
 

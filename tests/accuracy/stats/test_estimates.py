@@ -129,14 +129,15 @@ def test_hand_picked_errors_count_only_for_themselves():
     assert more.figures()["ppv"].value == pytest.approx(session.figures()["ppv"].value)
 
 
-def test_a_reviewed_dubious_zone_adds_no_uncertainty():
+def test_reviewing_the_dubious_zone_raises_ppv_and_narrows_its_interval():
     run, true = population()
     session = labelled_round(start(run), true, 600, 1)
     pairs = np.union1d(sampled_pairs(session), np.flatnonzero(session.frame.zone == Zone.DUBIOUS))
     after = corrected(session, labels_of(run, pairs, true))
     found, exact = after.figures()["ppv"], after.with_truth(truth_of(run, true)).figures()["ppv"]
     assert found.low <= exact.value <= found.high
-    assert found.low > session.figures()["ppv"].value
+    before = session.figures()["ppv"]
+    assert found.value > before.value and found.high - found.low < before.high - before.low
 
 
 def test_labelling_everything_gives_the_exact_figures():
