@@ -66,7 +66,7 @@ def _refined(samples: list[Sample]) -> list[Sample]:
         if subject == "name" and sample.mostly(r"\S*\d\S*"):  # `patient_no`, `person`
             sample.meaning = ROW_ID
         elif subject == "name" and "surname" in subjects and "given_name" not in subjects:
-            sample.meaning = meaning("given name")
+            sample.meaning = meaning("given name") if sample.mostly(r"\S+( \S+)?") else sample.meaning
         elif subject == "name" and "given_name" in subjects and "surname" not in subjects:
             sample.meaning = meaning("surname") if sample.shape == "word" else sample.meaning
         elif subject == "birth_day" and sample.shape == "date":

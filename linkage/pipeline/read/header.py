@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 FIRST_ROWS = 100
 
-_NUMBER_OR_DATE = re.compile(r"[A-Za-z]?\d{3}[\d\s./:T-]*|\d[\d\s./:-]*")
+_NUMBER_OR_DATE = re.compile(r"\d[\d\s./:T-]*")
+_SERIAL = re.compile(r"[A-Za-z]\d{3,}")
 
 Rows = Sequence[Sequence[str]]
 
@@ -50,8 +51,9 @@ def _is_data(row: Sequence[str], below: Rows) -> bool:
     alike = []
     for place, cell in enumerate(row):
         values = [other[place].strip() for other in below if place < len(other) and other[place].strip()]
-        if cell.strip() and 2 * sum(bool(_NUMBER_OR_DATE.fullmatch(value)) for value in values) > len(values):
-            alike.append(bool(_NUMBER_OR_DATE.fullmatch(cell.strip())))
+        for form in (_NUMBER_OR_DATE, _SERIAL) if cell.strip() else ():
+            if 2 * sum(bool(form.fullmatch(value)) for value in values) > len(values):
+                alike.append(bool(form.fullmatch(cell.strip())))
     return bool(alike) and all(alike)
 
 

@@ -88,6 +88,7 @@ def test_a_name_is_not_counted_twice():
 
 def test_name_beside_surname_is_the_given_name():
     assert mapped("nome:given sobrenome:family") == ["given_name:nome=nome", "surname:sobrenome=sobrenome"]
+    assert mapped("nome:name apelido:given") == ["full_name:nome=nome"]  # in Brazil, a nickname
 
 
 def test_ids_labels_and_events_are_never_compared():

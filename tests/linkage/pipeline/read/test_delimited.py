@@ -74,6 +74,10 @@ def test_a_file_with_no_header_keeps_its_first_row(saved):
     assert read(saved(as_csv(ROWS))) == ([f"column {place}" for place in (1, 2, 3, 4)], ROWS)
 
 
+def test_numbered_headers_are_not_taken_for_data(saved):
+    assert read(saved("V001,V002\n1,Ana\n2,Rui\n"))[0] == ["V001", "V002"]
+
+
 def test_one_column_and_no_rows_are_read(saved):
     assert read(saved("name\nAna Lima\nRui\n")) == (["name"], [["Ana Lima"], ["Rui"]])
     assert read(saved("id,name\n")) == (["id", "name"], [])
