@@ -70,7 +70,6 @@ def link_files(options: Namespace, path_a: Path, path_b: Path | None) -> None:
 
 
 def with_dates(spec: Spec, layout: str | None) -> Spec:
-    """A date that starts with a four-digit year and a separator reads the same under any layout."""
     fields = (
         replace(field, layout_a=field.layout_a or layout, layout_b=field.layout_b or layout)
         if field.kind is Kind.DATE
@@ -132,9 +131,9 @@ def _show_result(run: "StoredRun") -> None:
         f"\nCutoffs {run.cutoffs.lower} and {run.cutoffs.upper}: {counts['match']:,} matches, "
         f"{counts['dubious']:,} dubious, {counts['non_match']:,} non-matches."
     )
-    if loss.searched < loss.eligible and loss.lost is not None:
+    if loss.lost:
         print(
-            f"Blocking hid {loss.lost:,.0f} or more links, judging by {loss.searched:,} records searched in full."
+            f"Blocking hid {loss.lost:,.0f} or more links, judging by a search for {loss.searched:,} records."
         )
     print(f"{counts['links']:,} links are in {run.folder / 'links.csv'} (backend: {run.summary['backend']}).")
 

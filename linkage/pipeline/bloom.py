@@ -54,7 +54,7 @@ def bigram_masks(key: bytes, label: str, bits: int, hashes: int) -> Array:
 
 @kernel(inline="always")
 def _atom(value: int, salt: int) -> int:
-    return mix(value + salt) & 0x7FFFFFFF | 1 if value else 0  # type: ignore[no-any-return]
+    return mix(value + salt) & 0x7FFFFFFF | 1 if value else 0
 
 
 @kernel(inline="always")
@@ -77,7 +77,7 @@ def encode_names(text: Text, masks: Array, to: Slots) -> None:
             while at < stop and data[at] != SPACE:
                 letter = SYMBOLS[data[at]]
                 low, high = low | masks[previous << 6 | letter, 0], high | masks[previous << 6 | letter, 1]
-                word |= letter << 6 * min(at - start, LETTERS)
+                word |= letter << 6 * min(int(at - start), LETTERS)
                 heard = SKELETON[letter]
                 sound = sound * 37 + heard if heard != 0 and heard != consonant else sound
                 previous, consonant, at = letter, heard, at + 1

@@ -8,9 +8,11 @@ import numpy as np
 
 from compute.jit import frozen, kernel
 from linkage.pipeline.decide import votes_of
-from linkage.pipeline.results import UNFORCED, Array, DecidedBy, Decisions, Labels, Reason, Zone
-from linkage.pipeline.spec import Cutoffs
+from linkage.pipeline.results import UNFORCED, Array, Candidates, Decisions, Labels, Reason, Zone
+from linkage.pipeline.spec import TOP_SCORE
 from linkage.pipeline.store import StoredRun
+
+_SURE = 0.95
 
 
 def cluster(run: StoredRun, decisions: Decisions, labels: Labels | None = None) -> Array:
@@ -19,10 +21,7 @@ def cluster(run: StoredRun, decisions: Decisions, labels: Labels | None = None) 
     votes = votes_of(candidates, labels)
     joins = votes > 0
     joins[decisions.candidate[decisions.linked]] = True
-    # A record may join two groups that did not recognise each other, if both pairs are plain matches.
-    automatic = (decisions.zone == Zone.MATCH) & (decisions.decided_by != DecidedBy.REVIEWER)
-    upper = decisions.score[automatic & (decisions.decided_by == DecidedBy.CUTOFF)].min(initial=10_000)
-    joins |= (votes == 0) & _plain_matches(run, Cutoffs(0, int(upper)))
+    joins |= (votes == 0) & _bridges(run.candidates, decisions)
     edges = np.flatnonzero(joins)
     edges = edges[np.lexsort((candidates.priority[edges], -votes[edges]))]
     apart = np.flatnonzero(votes < 0)
@@ -30,13 +29,19 @@ def cluster(run: StoredRun, decisions: Decisions, labels: Labels | None = None) 
     def pairs(index: Array) -> Array:
         return frozen(np.column_stack([candidates.row_a[index], candidates.row_b[index]]), np.int64)
 
-    return _connect(run.count_b, pairs(edges), pairs(apart))  # type: ignore[no-any-return]
+    return _connect(run.count_b, pairs(edges), pairs(apart))
 
 
-def _plain_matches(run: StoredRun, cutoffs: Cutoffs) -> Array:
-    pairs = run.candidates
-    by_score = (pairs.forced == UNFORCED) & (pairs.score >= cutoffs.upper)
-    return (pairs.keyed | (pairs.forced == Zone.MATCH) | by_score) & (pairs.reason == Reason.NONE)  # type: ignore[no-any-return]
+def _bridges(pairs: Candidates, decisions: Decisions) -> Array:
+    """Runners-up sure enough to join two groups that did not recognise each other."""
+    by_score = (decisions.zone != Zone.NON_MATCH) & ~pairs.keyed[decisions.candidate]
+    by_score &= pairs.forced[decisions.candidate] == UNFORCED
+    lower, upper = (
+        decisions.score[by_score & (decisions.zone >= zone)].min(initial=TOP_SCORE)
+        for zone in (Zone.DUBIOUS, Zone.MATCH)
+    )
+    plain = pairs.keyed | (pairs.forced == Zone.MATCH) | (pairs.forced == UNFORCED) & (pairs.score >= upper)
+    return plain & (pairs.reason == Reason.NONE) | (pairs.score >= lower) & (pairs.probability >= _SURE)
 
 
 @kernel

@@ -100,7 +100,7 @@ class Examiner:
         """A runner-up that can be neither the person nor a relative is of no use to anyone."""
         if not self.modelled:
             return np.ones(len(pairs), bool)
-        return pairs.keyed | plausible(self.prior, pairs.levels, pairs.ratios, self.population)[0]  # type: ignore[no-any-return]
+        return pairs.keyed | plausible(self.prior, pairs.levels, pairs.ratios, self.population)[0]
 
     def _evidence(self, a: Encoded, b: Encoded, in_a: Array, in_b: Array, dice: Array) -> tuple[Array, Array]:
         shares, content_a, content_b = self._studied.frequencies, a.content[in_a], b.content[in_b]
@@ -121,7 +121,7 @@ def _dice(a: Array, b: Array) -> Array:
 
 
 def _is_empty(filters: Array, rows: Array) -> Array:
-    return np.bitwise_or.reduce([filters[rows, 0, word] for word in range(filters.shape[2])]) == 0  # type: ignore[no-any-return]
+    return np.bitwise_or.reduce([filters[rows, 0, word] for word in range(filters.shape[2])]) == 0
 
 
 def _similarity(spec: Spec, traits: tuple[Trait, ...], a: Array, b: Array, dice: Array) -> Array:

@@ -22,12 +22,12 @@ _ZERO_DAYS = (18991230, 18991231, 19000101)
 
 
 def read_dates(values: pa.Array, layout: str) -> Array:
-    return _read(bytes_of(values), DATE_LAYOUTS.index(layout))  # type: ignore[no-any-return]
+    return _read(bytes_of(values), DATE_LAYOUTS.index(layout))
 
 
 def read_numbers(values: pa.Array) -> Array:
     """A year, month or day that has its own column. A slip such as month 21 is kept: it is still near."""
-    return _read_numbers(bytes_of(values))  # type: ignore[no-any-return]
+    return _read_numbers(bytes_of(values))
 
 
 def show_dates(dates: Array) -> pa.Array:
@@ -41,15 +41,18 @@ def layout_votes(values: pa.Array) -> Array:
     Values that read the same under every layout, such as ISO dates, do not vote. Entry 0 counts those
     such as 03/03/1990, which rule out ymd but cannot tell dmy from mdy.
     """
-    return _votes(bytes_of(values))  # type: ignore[no-any-return]
+    return _votes(bytes_of(values))
 
 
-def settle_layout(votes: Array, file: str, column: str) -> str:
+def settle_layout(votes: Array, given: str | None, file: str, column: str) -> str:
+    """A `given` layout holds unless the values plainly have another, as when one option serves two files."""
     if not votes[1:].any():
-        return "dmy"
+        return given or "dmy"
     fits = np.array([[subset >> layout & 1 for subset in range(8)] for layout in range(3)], bool)
     best, second = np.argsort(-(fits @ votes), kind="stable")[:2]
     only_best, only_second = (votes[fits[x] & ~fits[y]].sum() for x, y in ((best, second), (second, best)))
+    if given and 3 * votes[fits[DATE_LAYOUTS.index(given)]].sum() >= 2 * votes[fits[best]].sum():
+        return given
     # A few values against the winner are slips of the keyboard; many mean two layouts in one column.
     if votes[fits[second]].sum() and only_best <= 5 * only_second:
         raise InputError(
@@ -86,7 +89,7 @@ def _from_serial(days: int) -> int:
     day_of_year = day_of_era - (365 * year + year // 4 - year // 100)
     month = (5 * day_of_year + 2) // 153
     day = day_of_year - (153 * month + 2) // 5 + 1
-    return _valid(year + era * 400 + (month >= 10), (month + 2) % 12 + 1, day)  # type: ignore[no-any-return]
+    return _valid(year + era * 400 + (month >= 10), (month + 2) % 12 + 1, day)
 
 
 @kernel(inline="always")

@@ -94,7 +94,7 @@ def fold_parts(parts: Array) -> Array:
     """All of a record's parts in one filter of 256 bits or more, for the all-pairs search."""
     count = parts.shape[1]
     words = max(4, (count + 1) // 2)
-    return bloom.lay_out(frozen(parts), np.arange(count) * 64 * words // max(count, 1), words)  # type: ignore[no-any-return]
+    return bloom.lay_out(frozen(parts), np.arange(count) * 64 * words // max(count, 1), words)
 
 
 def _paper_filters(traits: tuple[Trait, ...], cleaned: list[pa.Array], size: int, key: bytes) -> Array:
@@ -106,7 +106,7 @@ def _paper_filters(traits: tuple[Trait, ...], cleaned: list[pa.Array], size: int
             values = pc.if_else(dates > 0, pa.array(dates).cast(pa.string()), "")
         masks = bloom.bigram_masks(key, f"paper {number}", int(bits[number]), 2)
         bloom.add_bigrams(bytes_of(values), masks, segments, number)
-    return bloom.lay_out(frozen(segments), bits.cumsum() - bits, max(1, (int(bits.sum()) + 63) // 64))  # type: ignore[no-any-return]
+    return bloom.lay_out(frozen(segments), bits.cumsum() - bits, max(1, (int(bits.sum()) + 63) // 64))
 
 
 def _clean(records: pa.RecordBatch, traits: tuple[Trait, ...], survey: Survey) -> list[pa.Array]:

@@ -88,9 +88,16 @@ def shared_spec(a: Source, b: Source | None, wanted: Spec) -> Spec:
         lower = min(a.spec.lower, upper or a.spec.lower) if lower is None else lower
         upper = max(a.spec.upper, lower) if upper is None else upper
     return replace(
-        wanted, fields=tuple(replace(f, weight=weights.get(f.name)) for f in a.spec.fields), method=a.spec.method,
-        id_a=None, id_b=None, key_a=a.spec.key_a, key_b=a.spec.key_b, lower=lower, upper=upper,
-    )  # fmt: skip
+        wanted,
+        fields=tuple(replace(field, weight=weights.get(field.name)) for field in a.spec.fields),
+        method=a.spec.method,
+        id_a=None,
+        id_b=None,
+        key_a=a.spec.key_a,
+        key_b=a.spec.key_b,
+        lower=lower,
+        upper=upper,
+    )
 
 
 def make_key() -> str:

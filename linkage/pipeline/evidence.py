@@ -65,7 +65,7 @@ class Pair(NamedTuple):
 
 def first_comparisons(traits: tuple[Trait, ...]) -> list[int]:
     """Where each trait's comparisons begin, and last of all their number."""
-    return np.cumsum([0, *(4 if trait.is_name else 1 for trait in traits)]).tolist()  # type: ignore[no-any-return]
+    return np.cumsum([0, *(4 if trait.is_name else 1 for trait in traits)]).tolist()
 
 
 def compare_traits(
@@ -141,12 +141,12 @@ def _chance(shares: Frequencies, pair: Pair, slot: int, x: int, y: int, level: i
     """
     unseen = shares.unseen[slot]
     if level == EXACT:
-        return min(max(unseen + seen_share(shares, slot, x, pair.own[0] + pair.own[1]), least), 1.0)  # type: ignore[no-any-return]
+        return min(max(unseen + seen_share(shares, slot, x, pair.own[0] + pair.own[1]), least), 1.0)
     share_x, share_y = seen_share(shares, slot, x, pair.own[0]), seen_share(shares, slot, y, pair.own[1])
     if level == INITIAL:
-        return _SOME_INITIAL * (1 + 10 * max(share_x, share_y, least))  # type: ignore[no-any-return]
+        return _SOME_INITIAL * (1 + 10 * max(share_x, share_y, least))
     common, rare = max(share_x, share_y, least), min(share_x, share_y)
-    return min(_CHANGED[level] * common + rare / _VARIANT[level] + _NEIGHBOURS[level] * unseen, 1.0)  # type: ignore[no-any-return]
+    return min(_CHANGED[level] * common + rare / _VARIANT[level] + _NEIGHBOURS[level] * unseen, 1.0)
 
 
 @kernel(_nrt=False)

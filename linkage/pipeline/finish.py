@@ -86,19 +86,26 @@ def _summary(spec: Spec, ranked: Ranked, facts: Facts) -> dict[str, Any]:
         "encoded": a.encoded,
         "inputs": [{"name": name, "sha256": digest} for name, digest in facts.inputs],
         "counts": {
-            "records_a": a.rows, "records_b": b.rows, "comparisons": facts.blocking.comparisons,
+            "records_a": a.rows,
+            "records_b": b.rows,
+            "comparisons": facts.blocking.comparisons,
             "candidates": len(ranked.candidates),
         },
         "floor": facts.plan.floor,
         "cutoffs": asdict(ranked.cutoffs),
-        "scoring": {"parts": parts, "weights": weights.weights.tolist(), "least": weights.least, "swap": weights.swap},
+        "scoring": {
+            "parts": parts,
+            "weights": weights.weights.tolist(),
+            "least": weights.least,
+            "swap": weights.swap,
+        },
         "model": None if ranked.effects is None else {"traits": [trait.name for trait in traits]},
         "blocking": [asdict(key) for key in facts.blocking.keys],
         "warnings": [asdict(warning) for warning in facts.blocking.warnings],
         "backend": facts.backend,
         "devices": [asdict(share) for share in facts.track.now.devices],
         "versions": {"pareia": version("pareia"), "numba": numba.__version__, "numpy": np.__version__},
-    }  # fmt: skip
+    }
 
 
 def _with_layouts(spec: Spec, spools: tuple[Spool, Spool]) -> Spec:

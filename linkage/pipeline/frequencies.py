@@ -35,7 +35,7 @@ class Frequencies(NamedTuple):
 @kernel(inline="always")
 def seen_share(frequencies: Frequencies, slot: int, word: int, own: int) -> float:
     """`step * c`, leaving out the `own` occurrences that come from the pair being judged."""
-    return frequencies.step[slot] * max(count_of(frequencies.table, word + slot * _SLOT_SALT) - own, 0)  # type: ignore[no-any-return]
+    return frequencies.step[slot] * max(count_of(frequencies.table, word + slot * _SLOT_SALT) - own, 0)
 
 
 def given_and_last(words: Array, trait: Trait) -> Array:

@@ -63,7 +63,7 @@ def gather(streamed: Side, found: Columns, rescued: Columns, labels: Labels) -> 
 
     def among(codes: Array, others: Array) -> Array:
         others = np.sort(others)
-        return np.append(others, -1)[np.searchsorted(others, codes)] == codes  # type: ignore[no-any-return]
+        return np.append(others, -1)[np.searchsorted(others, codes)] == codes
 
     blocked = packed(found)
     codes = np.sort(np.concatenate([blocked, packed(rescued), packed(labels)]))

@@ -20,7 +20,7 @@ def mix(value: int) -> int:
 def hash_bytes(data: Array, start: int, end: int, seed: int) -> int:
     for at in range(start, end):
         seed = (seed ^ data[at]) * 0x100000001B3
-    return mix(seed + end - start)  # type: ignore[no-any-return]
+    return mix(seed + end - start)
 
 
 @kernel(_nrt=False)
@@ -42,7 +42,7 @@ def _hash_rows(values: Array) -> Array:
 
 def hash_rows(values: Array) -> Array:
     """One hash for each row of 64-bit words; 0 for a row of zeros."""
-    return _hash_rows(frozen(values).view(np.int64))  # type: ignore[no-any-return]
+    return _hash_rows(frozen(values).view(np.int64))
 
 
 class Counts(NamedTuple):
@@ -52,7 +52,7 @@ class Counts(NamedTuple):
     counts: Array
 
     def of(self, values: Array) -> Array:
-        return _look_up(self, frozen(values, np.int64))  # type: ignore[no-any-return]
+        return _look_up(self, frozen(values, np.int64))
 
 
 def count(values: Array, times: Array | None = None) -> Counts:
@@ -68,12 +68,12 @@ def _place(table: Counts, value: int) -> int:
     at = mix(value) & mask
     while table.keys[at] != value and table.keys[at] != 0:
         at = (at + 1) & mask
-    return at  # type: ignore[no-any-return]
+    return at
 
 
 @kernel(inline="always")
 def count_of(table: Counts, value: int) -> int:
-    return table.counts[_place(table, value)]  # type: ignore[no-any-return]
+    return table.counts[_place(table, value)]
 
 
 @kernel(_nrt=False)

@@ -24,11 +24,11 @@ class Blocks(NamedTuple):
 
 def key_hashes(atoms: Array, key: tuple[int, ...]) -> Array:
     """int64[n]; 0 where an atom is missing, since missing values share no block."""
-    return _key_hashes(frozen(atoms), np.array(key, np.int64))  # type: ignore[no-any-return]
+    return _key_hashes(frozen(atoms), np.array(key, np.int64))
 
 
 def shared_key_hashes(keys: Array) -> Array:
-    return _mixed(frozen(keys))  # type: ignore[no-any-return]
+    return _mixed(frozen(keys))
 
 
 def build_blocks(hashes: Array) -> Blocks:
@@ -85,8 +85,8 @@ def _probe(blocks: Blocks, hashes: Array, row: int, queries: Array, targets: Arr
     starts, entries, mask, last = blocks.starts, blocks.entries, len(blocks.starts) - 2, len(hashes) - 1
     found = 0
     while row <= last and found < PAIRS_AT_ONCE:
-        prefetch(starts, hashes[min(row + 24, last)] & mask)  # type: ignore[call-arg]
-        prefetch(entries, np.int64(starts[hashes[min(row + 12, last)] & mask]))  # type: ignore[call-arg]
+        prefetch(starts, hashes[min(row + 24, last)] & mask)
+        prefetch(entries, np.int64(starts[hashes[min(row + 12, last)] & mask]))
         value = hashes[row]
         if value:
             for entry in range(starts[value & mask], starts[(value & mask) + 1]):

@@ -43,7 +43,7 @@ def plausible(prior: Classes, levels: Array, ratios: Array, population: float) -
 
 def across(weights: Array) -> Array:
     """Row sums. Quicker than `sum` on narrow rows and, unlike BLAS, the same on any number of threads."""
-    return np.einsum("nk->n", weights)  # type: ignore[no-any-return]
+    return np.einsum("nk->n", weights)
 
 
 def fit(
@@ -143,7 +143,7 @@ def _updated(
 
 
 def _normal(counts: Array) -> Array:
-    return counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1e-12)  # type: ignore[no-any-return]
+    return counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1e-12)
 
 
 def _explain(fits: Array, shares: Array, group: Array) -> tuple[Array, Array]:

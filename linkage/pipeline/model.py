@@ -57,7 +57,7 @@ def looks_related(traits: tuple[Trait, ...], levels: Array, concealed: bool) -> 
     other_second = np.isin(middle, [e.FAR, e.DIFFERENT])
     if traits[0].fields[0].kind is Kind.FULL_NAME:  # Of two words, the last may be a second given name.
         other_second |= np.isin(last, [e.ENDING, e.FAR, e.DIFFERENT]) & (middle == e.NO_MIDDLE)
-    return other_given | other_second | (kinship == e.DIFFERENT)  # type: ignore[no-any-return]
+    return other_given | other_second | (kinship == e.DIFFERENT)
 
 
 def _one_to_one(odds: Array, row_a: Array, record: Array) -> Array:
@@ -66,7 +66,7 @@ def _one_to_one(odds: Array, row_a: Array, record: Array) -> Array:
     for _ in range(_MATCHING_ROUNDS):
         claim = odds / (1 + np.maximum(np.bincount(record, odds * free)[record] - odds * free, 0))
         free = 1 / (1 + np.maximum(np.bincount(slot, claim)[slot] - claim, 0))
-    return odds * free / (1 + np.bincount(record, odds * free)[record])  # type: ignore[no-any-return]
+    return odds * free / (1 + np.bincount(record, odds * free)[record])
 
 
 def _effects(traits: tuple[Trait, ...], classes: Classes, levels: Array, ratios: Array) -> Array:

@@ -45,7 +45,12 @@ def write_results(run: StoredRun, decisions: Decisions, folder: Path, labels: La
         tables["clusters"] = clusters_table(run, decisions, labels)
     for name, table in tables.items():
         with replacing(folder / f"{name}.csv") as temporary:
-            pyarrow.csv.write_csv(table, temporary, pyarrow.csv.WriteOptions(quoting_header="none"))
+            ids = [table[column] for column in table.column_names if column.startswith("id")]
+            plain = not any(pc.any(pc.match_substring_regex(column, '[",\r\n]')).as_py() for column in ids)
+            options = pyarrow.csv.WriteOptions(
+                quoting_header="none", quoting_style="none" if plain else "needed"
+            )
+            pyarrow.csv.write_csv(table, temporary, options)
     return len(tables["links"])
 
 

@@ -103,7 +103,7 @@ def _fixed_order(pairs: Examined) -> Array:
     sizes = np.diff(starts, append=len(order))
     turn = np.argsort(pairs.tie_b[order[starts]], kind="stable")
     moved = starts[turn] - (np.cumsum(sizes[turn]) - sizes[turn])
-    return order[np.arange(len(order)) + np.repeat(moved, sizes[turn])]  # type: ignore[no-any-return]
+    return order[np.arange(len(order)) + np.repeat(moved, sizes[turn])]
 
 
 def _best_of(values: Array, group: Array) -> Array:

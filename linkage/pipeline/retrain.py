@@ -56,4 +56,4 @@ def retrain(run: StoredRun, labels: Labels | None) -> Array:
     if run.spec.dedupe:
         return probability
     record = np.cumsum(candidates.rank == 0) - 1
-    return probability / np.maximum(np.bincount(record, probability), 1)[record]  # type: ignore[no-any-return]
+    return probability / np.maximum(np.bincount(record, probability), 1)[record]

@@ -87,7 +87,7 @@ class ShardList:
     def _earlier(self, queries: Array, targets: Array) -> Array:
         """Within one file, a record's candidates are those before it in the order of their ties."""
         later, earlier = self._ties[queries], self._held_ties[targets]
-        return (earlier < later) | ((earlier == later) & (targets < queries + self._first))  # type: ignore[no-any-return]
+        return (earlier < later) | ((earlier == later) & (targets < queries + self._first))
 
     def offer(self, queries: Array, targets: Array, scores: Array) -> None:
         kept = np.flatnonzero(scores > 0)

@@ -27,7 +27,7 @@ class Strangers:
 
 
 def study_strangers(traits: tuple[Trait, ...], levels: Array, claimed: Array, words: Array) -> Strangers:
-    """`levels` and the `claimed` ratios are those of random pairs, and `words` those of a sample of one file."""
+    """`levels` and the `claimed` ratios are of random pairs, and `words` of a sample of one file."""
     # In small files a random pair is now and then one person.
     unrelated = np.log(claimed).sum(axis=1) < np.log(100 * len(levels))
     levels, claimed = levels[unrelated], claimed[unrelated]
@@ -59,12 +59,12 @@ def _overstatement(levels: Array, ratios: Array, middle: bool) -> Array:
     Large ratios are too rare to average well, so they are capped, and a mean below 1 is believed only of
     middle words, which many strangers lack.
     """
-    compared = max(np.count_nonzero(levels), 1)
+    compared = max(int(np.count_nonzero(levels)), 1)
     least = np.full(LEVELS, 0.4 if middle else 1.0)
     least[NO_MIDDLE] = 0.05
     means = np.maximum(np.bincount(levels, np.minimum(ratios, compared / 5), LEVELS) / compared, least)
     means[MISSING] = 1
-    return means  # type: ignore[no-any-return]
+    return means
 
 
 def _implied(places: list[tuple[int, Array]]) -> list[tuple[int, int, float]]:

@@ -43,7 +43,9 @@ def survey(table: Table, spec: Spec, side: Side) -> Survey:
 def records_of(table: Table, spec: Spec, side: Side) -> Iterator[pa.RecordBatch]:
     """A file as the engine holds it: `id` and `key` if the spec names them, then one column a field."""
     named = {"id": spec.id_column(side), "key": spec.key_column(side)}
-    sources = {name: (column,) for name, column in named.items() if column is not None}
+    sources: dict[str, tuple[str, ...]] = {
+        name: (column,) for name, column in named.items() if column is not None
+    }
     sources |= {each.name: each.columns(side) for each in spec.fields}
     for batch in table.batches(spec.columns(side)):
         yield pa.record_batch(
@@ -88,7 +90,7 @@ class Surveyor:
     def __init__(self, spec: Spec, side: Side, file: str) -> None:
         self.sample = Sample()
         self._spec, self._side, self._file, self._rows = spec, side, file, 0
-        self._votes = {f.name: np.zeros(8, np.int64) for f in self._of(Kind.DATE) if not f.layout(side)}
+        self._votes = {f.name: np.zeros(8, np.int64) for f in self._of(Kind.DATE)}
 
     def add(self, records: pa.RecordBatch) -> None:
         self._rows += len(records)
@@ -108,7 +110,7 @@ class Surveyor:
         sample = self.sample.records()
         for date in self._of(Kind.DATE):
             column = date.columns(self._side)[0]
-            layout = date.layout(self._side) or settle_layout(self._votes[date.name], self._file, column)
+            layout = settle_layout(self._votes[date.name], date.layout(self._side), self._file, column)
             found.layouts[date.name] = layout
             found.fillers[date.name] = self._fillers(sample, read_dates(sample[date.name], layout))
         for sex in self._of(Kind.SEX):
@@ -136,7 +138,7 @@ def _heaps(dates: Array) -> list[int]:
     if len(values) < 10:
         return []
     usual = np.sort(counts)[: len(counts) * 9 // 10].mean()
-    return values[counts >= max(0.005 * len(dates), 5 + 20 * (usual - 1))].tolist()  # type: ignore[no-any-return]
+    return values[counts >= max(0.005 * len(dates), 5 + 20 * (usual - 1))].tolist()
 
 
 def _sex_codes(seen: set[str]) -> dict[str, str]:

@@ -70,7 +70,7 @@ def fit_weights(start: Array, dice: Array, probability: Array) -> Array:
             curvature, np.einsum("np,n", slopes, target - fitted) - stiffness * (guess - prior)
         )
         guess = np.clip(guess, prior / 3, np.append(prior[:-1] * 10, 0.95))
-    return guess[:-1]  # type: ignore[no-any-return]
+    return guess[:-1]
 
 
 def starting_cutoffs(score: Array, probability: Array, demoted: Array, count_b: int, floor: int) -> Cutoffs:
@@ -91,11 +91,16 @@ def starting_cutoffs(score: Array, probability: Array, demoted: Array, count_b: 
     idle, even, sure = (
         len(steps) - 1 - int(np.argmax((share * pairs - links)[::-1])) for share in (_WORTH_A_LOOK, 0.5, SURE)
     )
-    strict = max(np.count_nonzero(links <= _MISSED * expected) - 1, idle)
-    lenient = max(np.count_nonzero(gains <= _FORGONE * expected) - 1, strict)
+    strict = max(_last(links <= _MISSED * expected), idle)
+    lenient = max(_last(gains <= _FORGONE * expected), strict)
     not_matched = clear + np.count_nonzero(demoted)
-    if not_matched[even] - pairs[max(lenient, 0)] > 2 * room:  # Out of reach, so not worth any links.
-        lenient = max(np.count_nonzero(gains <= _MISSED * expected) - 1, strict)
-    upper = np.clip(np.count_nonzero(not_matched - pairs[max(strict, 0)] <= room) - 1, even, sure)
+    if not_matched[even] - pairs[lenient] > 2 * room:  # Out of reach, so not worth any links.
+        lenient = max(_last(gains <= _MISSED * expected), strict)
+    upper = np.clip(_last(not_matched - pairs[strict] <= room), even, sure)
     lower = np.clip(np.count_nonzero(not_matched[upper] - pairs > room), strict, lenient)
-    return Cutoffs(min(int(steps[max(min(lower, upper), 0)]), _MIDDLE), max(int(steps[upper]), _MIDDLE))
+    return Cutoffs(min(int(steps[min(lower, upper)]), _MIDDLE), max(int(steps[upper]), _MIDDLE))
+
+
+def _last(holds: Array) -> int:
+    """The last step at which a condition holds that, once false, stays false."""
+    return int(np.count_nonzero(holds)) - 1

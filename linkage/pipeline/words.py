@@ -54,12 +54,12 @@ class Likeness(IntEnum):
 @kernel(inline="always")
 def length(word: int) -> int:
     letters = (word | word >> 1 | word >> 2 | word >> 3 | word >> 4 | word >> 5) & 0x41041041041041
-    return popcount(letters)  # type: ignore[no-any-return,call-arg]
+    return popcount(letters)
 
 
 @kernel(inline="always")
 def _after_common_start(x: int, y: int) -> tuple[int, int]:
-    same = lowest_bit(x ^ y | 1 << 60) // 6 * 6  # type: ignore[call-arg]
+    same = lowest_bit(x ^ y | 1 << 60) // 6 * 6
     return x >> same, y >> same
 
 
@@ -80,7 +80,7 @@ def _two_edits(x: int, y: int) -> bool:
     x, y = _after_common_start(x, y)
     if one_edit(x >> 6, y >> 6) or one_edit(x >> 6, y) or one_edit(x, y >> 6):
         return True
-    return _transposed(x, y) and one_edit(x >> 12, y >> 12)  # type: ignore[no-any-return]
+    return _transposed(x, y) and one_edit(x >> 12, y >> 12)
 
 
 @kernel
@@ -112,7 +112,7 @@ def likeness(x: int, y: int, concealed: bool) -> int:
     if x == y:
         return Likeness.EXACT.value
     if concealed:
-        return _filter_likeness(x, y)  # type: ignore[no-any-return]
+        return _filter_likeness(x, y)
     if (x | y) >= LONG:
         x, y = x & NINE, y & NINE
         if x == y:  # They differ only in their last letters, which were not kept.
@@ -136,7 +136,7 @@ def likeness(x: int, y: int, concealed: bool) -> int:
 
 @kernel(inline="always")
 def _filter_likeness(x: int, y: int) -> int:
-    common, bits_x, bits_y = popcount(x & y), popcount(x), popcount(y)  # type: ignore[call-arg]
+    common, bits_x, bits_y = popcount(x & y), popcount(x), popcount(y)
     if min(bits_x, bits_y) <= 3:
         return Likeness.INITIAL.value if common == min(bits_x, bits_y) else Likeness.DIFFERENT.value
     if max(bits_x, bits_y) - common <= 3 and 10 * common >= 3 * (bits_x + bits_y):

@@ -119,7 +119,11 @@ def test_day_and_month_that_cannot_be_told_apart_are_asked_about(typed):
     assert cleaned(Kind.DATE, typed, layout_a="dmy")[0].startswith("1990-02")
 
 
+def test_a_given_layout_yields_to_values_that_plainly_have_another():
+    assert cleaned(Kind.DATE, ["19990414", "19851230"], layout_a="dmy") == ["1999-04-14", "1985-12-30"]
+
+
 def test_one_late_value_settles_a_layout():
     votes = layout_votes(pa.array(["01/02/1990"] * 1000)) + layout_votes(pa.array(["02/25/1990"]))
-    assert settle_layout(votes, "a.csv", "born") == "mdy"
+    assert settle_layout(votes, None, "a.csv", "born") == "mdy"
     assert not np.any(layout_votes(pa.array(["1990-02-01", ""])))
