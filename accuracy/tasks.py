@@ -1,6 +1,7 @@
 """The jobs that read a run: drawing, applying, checking a truth file, and working out the figures."""
 
 import shutil
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -31,9 +32,8 @@ from review.models import Label
 
 def change(job: Job) -> None:
     run = Run.objects.get(pk=job.subject_id)
-    {"draw": _draw, "apply": _apply, "truth": _add_truth}[job.details["action"]](
-        job, run, **job.details["request"]
-    )
+    actions: dict[str, Callable[..., None]] = {"draw": _draw, "apply": _apply, "truth": _add_truth}
+    actions[job.details["action"]](job, run, **job.details["request"])
     refresh(job)
 
 
@@ -48,7 +48,7 @@ def session_of(run: Run) -> Session:
         stored, run.cutoffs, outcome.labels(run), outcome.probability(run), versions.held_out(run)
     )
     # A job that was killed may have saved a round that it never queued.
-    design = load_design(stored)
+    design = load_design(frame)
     rounds = run.rounds.count()
     code = np.select(
         [settled.outcome == Label.MATCH, settled.outcome == Label.NON_MATCH], [MATCH, NON_MATCH], UNSURE

@@ -68,7 +68,7 @@ def random_samples(exact: Session, size: int, sessions: int) -> dict[str, dict[s
     return baseline
 
 
-def judge_figure(found: np.ndarray, truth: float) -> dict[str, float]:
+def judge_figure(found: np.ndarray, truth: float) -> dict[str, Any]:
     """`found` is [sessions, (estimate, low, high)]; NaN counts as a miss."""
     value, low, high = found.T
     reach = np.maximum(value - low, high - value)
@@ -83,7 +83,7 @@ def judge_figure(found: np.ndarray, truth: float) -> dict[str, float]:
     }
 
 
-def judge_cutoffs(table: Table, suggested: np.ndarray) -> dict[str, float]:
+def judge_cutoffs(table: Table, suggested: np.ndarray) -> dict[str, Any]:
     """`table` is exact and has every score; `suggested` is [sessions, (lower, upper)]."""
     as_lower, as_upper = table.meets(TARGETS)
     lower, upper = suggested.T

@@ -45,7 +45,8 @@ def calibrated_run(user: Any, records: int) -> Any:
     project = Project.objects.create(name=f"{records:,} records")
     write_people(project.folder, records, records)
     a, b = (
-        Dataset.objects.create(project=project, name=n, path=project.folder / n) for n in ("a.csv", "b.csv")
+        Dataset.objects.create(project=project, name=n, path=str(project.folder / n))
+        for n in ("a.csv", "b.csv")
     )
     spec = guess_spec(a.open(), b.open())
     run = Run.objects.create(project=project, dataset_a=a, dataset_b=b, spec=to_dict(spec))

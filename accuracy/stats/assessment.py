@@ -41,7 +41,7 @@ def assess(session: Session, targets: Targets) -> tuple[Plain, Plain]:
     )
 
     def describe(choice: Cutoffs | None) -> Plain | None:
-        return choice and _describe(table, choice, targets)
+        return _describe(table, choice, targets) if choice else None
 
     choosing = session.choosing_table
     suggested = _describe(table, session.suggest(targets), targets)

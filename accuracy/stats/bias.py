@@ -58,7 +58,7 @@ def standardised_differences(one: Floats, other: Floats) -> tuple[Floats, float]
     # Two sets with nothing in common have no variance; they are as far apart as sets can be.
     floor = 1e-4 / len(gap)
     overall = gap @ np.linalg.solve(covariance + np.diag(np.maximum(floor - variance, 0) + 1e-10), gap)
-    return gap / np.sqrt(np.maximum(variance, floor)), float(np.sqrt(max(overall, 0)))
+    return gap / np.sqrt(np.maximum(variance, floor)), max(float(overall), 0) ** 0.5
 
 
 def breakdown(session: Session, grouping: Grouping) -> dict[str, Any]:

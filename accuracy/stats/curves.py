@@ -25,7 +25,7 @@ class Curves:
 
 def curves(score: Indices, true: Flags, weight: Floats) -> Curves | None:
     """None unless both true and false pairs have weight."""
-    score, true, weight = (values[weight > 0] for values in (score, true, weight))
+    score, true, weight = score[weight > 0], true[weight > 0], weight[weight > 0]
     if true.all() or not true.any():
         return None
     false_rate, true_rate, cutoff = roc_curve(true, score, sample_weight=weight, drop_intermediate=False)

@@ -56,7 +56,7 @@ def weigh(frame: Frame, design: Design, answers: Answers) -> Weighting:
     return Weighting(group, sizes, counts, weight, waiting)
 
 
-def among_waiting(weighting: Weighting, hits: NDArray, waiting: NDArray, outside: NDArray) -> Estimate:
+def among_waiting(weighting: Weighting, hits: NDArray, waiting: NDArray, outside: NDArray | int) -> Estimate:
     """Events among the records with no answer. The last axis of `hits` and `waiting` runs over groups.
 
     hits: events in each group's sample; waiting: records with no answer that could be events;
@@ -103,7 +103,7 @@ def figures(
     def count(kind: str, waiting: NDArray) -> Estimate:
         events = before[kind] & ours
         hits = np.bincount(weighting.group[answers.record[events & sampled]], minlength=groups)
-        rest = among_waiting(weighting, hits, waiting, np.sum(events & ~sampled))
+        rest = among_waiting(weighting, hits, waiting, int(np.sum(events & ~sampled)))
         return rest.map(lambda count: count + np.sum(after[kind] & ours))
 
     links = int(np.sum(linked & inside))

@@ -29,7 +29,7 @@ def open_session(run: StoredRun, label_files: list[Path]) -> Session:
     labels = LabelledPairs(applied.row_a, applied.row_b, np.where(applied.match, MATCH, NON_MATCH))
     for path in label_files:
         labels = _updated(run, labels, path)
-    return begin(frame, load_design(run)).labelled(labels)
+    return begin(frame, load_design(frame)).labelled(labels)
 
 
 def _updated(run: StoredRun, labels: LabelledPairs, path: Path) -> LabelledPairs:

@@ -32,7 +32,7 @@ class Estimate:
             value + np.hypot(self.high - self.value, other.high - other.value),
         )
 
-    def times(self, factor: ArrayLike) -> "Estimate":
+    def times(self, factor: Floats | float) -> "Estimate":
         return Estimate(self.value * factor, self.low * factor, self.high * factor)
 
     def map(self, rising: Callable[[Floats], Floats]) -> "Estimate":
@@ -59,7 +59,7 @@ def share(good: Estimate, bad: Estimate) -> Estimate:
     )
 
 
-def gamma_interval(mean: Floats, variance: Floats, weight: Floats) -> Estimate:
+def gamma_interval(mean: Floats | float, variance: Floats | float, weight: Floats | float) -> Estimate:
     """The mid-p gamma interval for a weighted sum of rare events (Fay and Kim, 2017).
 
     The limits are quantiles of an even mixture of two gamma distributions: one with the sample's mean and
@@ -77,4 +77,4 @@ def gamma_interval(mean: Floats, variance: Floats, weight: Floats) -> Estimate:
         middle = (low + high) / 2
         below = np.where(means > 0, gammainc(shapes, rates * middle), 1).mean(axis=0) < levels
         low, high = np.where(below, middle, low), np.where(below, high, middle)
-    return Estimate(mean, np.minimum(low[0], mean), np.where(step > 0, np.maximum(low[1], mean), mean))
+    return Estimate.of(mean, np.minimum(low[0], mean), np.where(step > 0, np.maximum(low[1], mean), mean))

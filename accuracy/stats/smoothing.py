@@ -109,7 +109,7 @@ def fit(frame: Frame, cells: Cells, answers: Answers) -> Fit:
     shown = (pairs != NOBODY) & (cells.of[pairs] != NOBODY)
     cell = cells.of[pairs[shown]]
     labelled = np.bincount(cell, minlength=len(cells.size)).astype(float)
-    true = np.bincount(cell, (pairs == answers.partner[:, None])[shown], len(cells.size))
+    true = np.bincount(cell, (pairs == answers.partner[:, None])[shown], len(cells.size)).astype(float)
     used = np.flatnonzero(labelled)
     basis, offset, trials, hits = cells.basis[used], cells.offset[used], labelled[used], true[used]
 

@@ -1,48 +1,44 @@
 """A sample's design on disk: `sample.npz` in the run's folder.
 
-version, digest     the format, and a SHA-256 of the candidates that the design is about
-stratum, shown      per B record and per candidate
+version, digest     the format, and a SHA-256 of the run's inputs and of its spec less the cutoffs
+stratum             per B record
+shown_a, shown_b    the rows of the pairs that are labelled when their record is drawn
 seed_N, records_N, free_N, probability_N     round N, counted from 1
 """
 
 import hashlib
+import json
+from dataclasses import replace
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
+from accuracy.stats.frame import NOBODY, Frame
 from accuracy.stats.sampling import Design, Round
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.spec import to_dict
 from linkage.pipeline.store import StoredRun, replacing
 
 FILE, VERSION = "sample.npz", 1
 
 
 def save_design(run: StoredRun, design: Design) -> None:
-    arrays = {"version": VERSION, "digest": _digest(run), "stratum": design.stratum, "shown": design.shown}
+    arrays: dict[str, Any] = {"version": VERSION, "digest": _digest(run), "stratum": design.stratum}
+    arrays |= {"shown_a": run.candidates.row_a[design.shown], "shown_b": run.candidates.row_b[design.shown]}
     for number, one in enumerate(design.rounds, 1):
         arrays |= {f"{name}_{number}": value for name, value in vars(one).items()}
     with replacing(run.folder / FILE) as temporary:
-        np.savez_compressed(temporary, allow_pickle=False, **arrays)  # type: ignore[arg-type]
+        np.savez_compressed(temporary, allow_pickle=False, **arrays)
 
 
-def load_design(run: StoredRun) -> Design | None:
-    """None if no sample has been drawn, or if the folder has since been linked to other candidates."""
+def load_design(frame: Frame) -> Design | None:
+    """None if no sample has been drawn, or if the folder now holds a run of other files or another spec."""
     try:
-        with np.load(run.folder / FILE) as saved:
+        with np.load(frame.run.folder / FILE) as saved:
             if saved["version"] != VERSION:
                 raise InputError("This sample was drawn by a newer Pareia. Upgrade to use it.")
-            if str(saved["digest"]) != _digest(run):
-                return None
-            rounds = tuple(
-                Round(
-                    int(saved[f"seed_{n}"]),
-                    saved[f"records_{n}"],
-                    saved[f"free_{n}"],
-                    saved[f"probability_{n}"],
-                )
-                for n in range(1, 1 + sum(name.startswith("seed_") for name in saved))
-            )
-            return Design(saved["stratum"], saved["shown"], rounds)
+            return _fitted(frame, dict(saved)) if str(saved["digest"]) == _digest(frame.run) else None
     except FileNotFoundError:
         return None
     except (BadZipFile, EOFError, KeyError, ValueError):
@@ -51,8 +47,26 @@ def load_design(run: StoredRun) -> Design | None:
         ) from None
 
 
+def _fitted(frame: Frame, saved: dict[str, Any]) -> Design:
+    """Linking again with other cutoffs or with labels can add and drop candidates.
+
+    A record that lost its last one leaves its stratum. Those that gained their first form a new stratum.
+    """
+    candidates, compared = frame.run.candidates, frame.standing != NOBODY
+    shown = np.zeros(len(candidates) + 1, bool)
+    shown[candidates.find(saved["shown_a"], saved["shown_b"])] = shown[frame.standing] = True
+    count = sum(name.startswith("seed_") for name in saved)
+    added = len(saved[f"probability_{count}"])
+    stratum = np.where(compared, np.where(saved["stratum"] > 0, saved["stratum"], added), 0)
+    rounds = []
+    for number in range(1, count + 1):
+        seed, records, free, chance = (saved[f"{name}_{number}"] for name in Round.__annotations__)
+        chance = np.pad(chance, (0, max(stratum.max() + 1 - len(chance), 0)))
+        rounds.append(Round(int(seed), records[compared[records]], free[compared[records]], chance))
+    return Design(stratum, shown[:-1], tuple(rounds))
+
+
 def _digest(run: StoredRun) -> str:
-    digest = hashlib.sha256(str(run.count_b).encode())
-    for rows in (run.candidates.row_a, run.candidates.row_b):
-        digest.update(np.ascontiguousarray(rows, "<i8").data)
-    return digest.hexdigest()
+    inputs = [each["sha256"] for each in run.summary["inputs"]]
+    identity = [inputs, run.count_a, run.count_b, to_dict(replace(run.spec, lower=None, upper=None))]
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()

@@ -3,8 +3,6 @@
 This is the one part of the figures that rests on assumptions; docs/statistics.md states them.
 """
 
-import numpy as np
-
 from accuracy.stats.frame import Flags, Frame
 from accuracy.stats.intervals import Estimate, gamma_interval
 from accuracy.stats.smoothing import STEP, Fit
@@ -27,10 +25,12 @@ def hidden_by_blocking(loss: BlockingLoss, keys: int, links: list[int]) -> Estim
 
     `links[k]` counts the links whose records share exactly k of the blocking keys.
     """
-    weight = np.float64(loss.eligible / loss.searched if loss.searched else 1)
+    weight = loss.eligible / loss.searched if loss.searched else 1
     rescue = gamma_interval(loss.found * (weight - 1), loss.found * weight * (weight - 1), weight)
     value = max(float(rescue.value), recapture(keys, links) - links[0])
-    return Estimate.of(value, max(value / 2, rescue.low), max(3 * value, rescue.high, links[1] * (keys > 1)))
+    return Estimate.of(
+        value, max(value / 2, float(rescue.low)), max(3 * value, float(rescue.high), links[1] * (keys > 1))
+    )
 
 
 def recapture(keys: int, links: list[int]) -> float:

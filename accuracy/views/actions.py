@@ -32,7 +32,9 @@ def action(act: Callable[[HttpRequest, Run], Job | None]) -> Callable[[HttpReque
             messages.error(request, error.message.render(gettext))
         except forms.ValidationError as error:
             messages.error(request, " ".join(error.messages))
-        return redirect(reverse("accuracy:calibration", args=[run.pk], query=job and {"updated": job.pk}))
+        return redirect(
+            reverse("accuracy:calibration", args=[run.pk], query={"updated": job.pk} if job else {})
+        )
 
     return view
 

@@ -31,8 +31,7 @@ def page(request: HttpRequest, run_id: int) -> HttpResponse:
 
 def _columns(run: Run) -> list[str]:
     """Those of B that cannot tell who a record is about."""
-    side = "b" if run.dataset_b else "a"
-    personal = exports.identifying(run).get(side)
+    personal = exports.identifying(run).get("b" if run.dataset_b else "a")
     return (
         [] if personal is None else [c for c in (run.dataset_b or run.dataset_a).columns if c not in personal]
     )

@@ -51,7 +51,7 @@ def _overlap(run: Run, other: Run) -> dict[str, Any] | None:
     if (run.dataset_a_id, run.dataset_b_id) != (other.dataset_a_id, other.dataset_b_id):
         return None
     links = [_links(run), _links(other)]
-    shared = len(np.intersect1d(*links, assume_unique=True))
+    shared = len(np.intersect1d(links[0], links[1], assume_unique=True))
     return {"shared": shared, "only": [len(each) - shared for each in links]}
 
 

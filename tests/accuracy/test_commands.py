@@ -144,3 +144,19 @@ def test_a_deduplication_is_judged_by_its_pairs(people, tmp_path, assess):
     found = assess(tmp_path / "run", "--truth", people / "truth.csv")
     assert found["ppv"]["estimate"] == len(links & truth) / len(links)
     assert found["sensitivity"]["estimate"] == len(links & truth) / len(truth)
+
+
+def test_the_sample_outlives_cutoffs_that_change_the_candidates(people, tmp_path, assess):
+    run = tmp_path / "run"
+    link = ("link", people / "a.csv", people / "b.csv", "--out", run, "--method", "full")
+    pareia(*link)
+    first = labelled_round(people, run, "first.csv")
+    pareia(*link, "--lower", 9200)
+    assert assess(run, "--labels", first)["sensitivity"]["estimate"] is not None
+
+    pareia(*link, "--lower", 8000)
+    found = assess(run, "--labels", first)
+    assert found["ppv"]["estimate"] is not None and found["sensitivity"]["estimate"] is None
+    found = assess(run, "--labels", first, labelled_round(people, run, "second.csv"))["shown_sensitivity"]
+    exact = assess(run, "--truth", people / "truth.csv")["shown_sensitivity"]
+    assert found["low"] <= exact["estimate"] <= found["high"]

@@ -39,6 +39,7 @@ def run_of(
         "counts": {"records_a": count, "records_b": records or int(row_b.max()) + 1},
         "model": not np.isnan(probability).all(),
         "floor": 0,
+        "inputs": [],
         "recapture": {"keys": 1, "links": [0] * 5},
         "rescue": dict(zip(("eligible", "searched", "found"), rescue, strict=True)),
     }

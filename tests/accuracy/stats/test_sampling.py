@@ -81,17 +81,17 @@ def test_a_small_run_is_drawn_whole_and_then_refuses():
         session.draw(10, 2)
 
 
-def test_a_design_is_stored_with_the_candidates_that_it_is_about(tmp_path):
+def test_a_design_is_stored_with_the_run_that_it_is_about(tmp_path):
     run, true = population(2000)
     run = replace(run, folder=tmp_path)
-    assert load_design(run) is None
+    assert load_design(start(run).frame) is None
     design = labelled_round(labelled_round(start(run), true, 50, 3), true, 60, 4).design
     save_design(run, design)
-    loaded = load_design(run)
+    loaded = load_design(start(run).frame)
     assert [one.seed for one in loaded.rounds] == [3, 4]
     assert np.array_equal(loaded.drawn, design.drawn)
     assert np.array_equal(loaded.rounds[1].probability, design.rounds[1].probability)
-    assert load_design(replace(population(2001)[0], folder=tmp_path)) is None
+    assert load_design(start(replace(population(2001)[0], folder=tmp_path)).frame) is None
     (tmp_path / FILE).write_bytes(b"PK\x03\x04 cut short")
     with pytest.raises(InputError, match="damaged"):
-        load_design(run)
+        load_design(start(run).frame)
