@@ -17,6 +17,7 @@ from linkage.models import Membership, Project, Role, TemporaryPassword
 from linkage.pipeline.errors import InputError
 
 MUST_CHANGE_PASSWORD = "must_change_password"  # a key of the session
+FIRST_ADMINISTRATOR = "admin"
 UNMISTAKABLE = "abcdefghjkmnpqrstuvwxyz23456789"
 
 
@@ -111,3 +112,15 @@ def reset_password(manager: User, membership: Membership) -> str:
     action = gettext_noop("Reset the password of %(person)s")
     audit.record(manager, membership.project, action, person=membership.user.username)
     return new_password(membership.user)
+
+
+@transaction.atomic
+def first_administrator() -> tuple[str, str] | None:
+    """A login for an installation that nobody has entered as administrator. Each call replaces the last."""
+    if User.objects.filter(is_superuser=True).exclude(username=FIRST_ADMINISTRATOR, last_login=None).exists():
+        return None
+    admin, _ = User.objects.get_or_create(
+        username=FIRST_ADMINISTRATOR, defaults={"is_staff": True, "is_superuser": True}
+    )
+    chosen = admin.password and not TemporaryPassword.objects.filter(user=admin).exists()
+    return None if chosen or not admin.is_superuser else (admin.username, new_password(admin))

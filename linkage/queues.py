@@ -2,13 +2,16 @@
 
 import logging
 from contextlib import suppress
+from types import FrameType
 from typing import Any
+from uuid import uuid4
 
 import django_rq
 import rq
 from django.conf import settings
 from redis import RedisError
 from rq.serializers import JSONSerializer
+from rq.worker_registration import register
 
 logger = logging.getLogger(__name__)
 
@@ -17,17 +20,32 @@ QUEUES = (SHORT, LONG, GPU)
 
 
 class Worker(rq.Worker):
+    max_connection_wait_time = 2.0
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # `manage.py rqworker` would otherwise unpickle whatever it finds in Redis.
         super().__init__(*args, **{**kwargs, "serializer": JSONSerializer})
+
+    def heartbeat(self, timeout: int | None = None, pipeline: Any = None) -> None:
+        super().heartbeat(timeout, pipeline)
+        if self.birth_date:  # Redis may have restarted and forgotten us.
+            (self.connection if pipeline is None else pipeline).hset(self.key, mapping=self.serialize())
+            register(self, pipeline)
+
+    def request_stop(self, signum: int, frame: FrameType | None) -> None:
+        """Stop now: a run may have hours left, and resumes from its shards."""
+        if self.horse_pid:
+            self.kill_horse()
+        raise SystemExit
 
 
 def send(queue: str, job_id: int) -> None:
     if settings.REDIS_URL is None:
         return
+    message = f"{job_id}-{uuid4().hex}"  # one job may be sent twice, but RQ's ids must differ
     try:
         django_rq.get_queue(queue).enqueue(
-            "linkage.jobs.work", job_id, job_id=f"job-{job_id}", result_ttl=0, failure_ttl=3600
+            "linkage.jobs.work", job_id, job_id=message, result_ttl=0, failure_ttl=3600
         )
     except RedisError:
         logger.warning("Redis cannot be reached. Job %s will be sent when it is back.", job_id)
@@ -37,9 +55,9 @@ def send_missing(queue: str, job_ids: list[int]) -> None:
     if settings.REDIS_URL is None or not job_ids:
         return
     with suppress(RedisError):
-        present = set(django_rq.get_queue(queue).job_ids)
+        present = {message.partition("-")[0] for message in django_rq.get_queue(queue).job_ids}
         for job_id in job_ids:
-            if f"job-{job_id}" not in present:
+            if str(job_id) not in present:
                 send(queue, job_id)
 
 

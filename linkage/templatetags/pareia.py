@@ -1,8 +1,12 @@
 """Template tags and filters for every app: `{% load pareia %}`."""
 
+import re
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from django import template
+from django.contrib.staticfiles import finders
 from django.template.defaultfilters import floatformat
 from django.urls import reverse
 from django.utils.html import format_html
@@ -68,3 +72,11 @@ def tab(context: Any, view: str, argument: int, label: str) -> str:
     return format_html(
         '<a href="{}" aria-current="{}">{}</a>', address, "page" if current == view else "false", label
     )
+
+
+@register.simple_tag
+@cache
+def plotly_style_ids() -> list[str]:
+    """Plotly adds inline styles for its maps, which the content policy refuses, unless these ids are taken."""
+    script = Path(str(finders.find("plotly/plotly.min.js"))).read_text(encoding="utf-8")
+    return re.findall(r'getElementById\("([0-9a-f]{64})"\)', script)
