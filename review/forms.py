@@ -51,19 +51,24 @@ class PolicyForm(forms.ModelForm):  # type: ignore[type-arg]
 class ContextForm(forms.Form):
     def __init__(self, data: Any, queue: Queue) -> None:
         super().__init__(data, initial={side: context.chosen(queue, side) for side in SIDES})
+        self.dedupe = queue.run.dataset_b is None
         too_many = MaxLengthValidator(context.MOST_COLUMNS, _("Choose at most %(limit_value)s columns."))
-        for side in SIDES if queue.run.dataset_b else SIDES[:1]:
+        for side in SIDES[:1] if self.dedupe else SIDES:
             dataset, compared = context.dataset_of(queue.run, side), queue.run.asked.columns(side)
+            spare = [column for column in dataset.columns if column not in compared]
+            if not spare:
+                continue
             self.fields[side] = forms.MultipleChoiceField(
                 label=dataset.name,
-                choices=[(column, column) for column in dataset.columns if column not in compared],
+                choices=[(column, column) for column in spare],
                 required=False,
                 validators=[too_many],
                 widget=forms.CheckboxSelectMultiple,
             )
 
     def columns(self) -> tuple[list[str], list[str]]:
-        return self.cleaned_data["a"], self.cleaned_data.get("b", self.cleaned_data["a"])
+        a = self.cleaned_data.get("a", [])
+        return a, a if self.dedupe else self.cleaned_data.get("b", [])
 
 
 class SearchForm(forms.Form):

@@ -154,7 +154,8 @@ class Migration(migrations.Migration):
                     "masked",
                     models.BooleanField(
                         default=False,
-                        help_text="Reviewers see only where the fields differ. They can reveal a field, which is logged.",
+                        help_text="Reviewers see only where the fields differ. "
+                        "They can reveal a field, which is logged.",
                         verbose_name="Masked mode",
                     ),
                 ),

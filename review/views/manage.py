@@ -43,7 +43,7 @@ def settings(request: HttpRequest, run_id: int) -> HttpResponse:
     shown = {
         "run": run,
         "policy": policy,
-        "columns": [field for field in columns or () if field.field.choices],
+        "columns": columns,
         "job": jobs.latest(context.GATHER, run_id),
         "tab": "review:team",
     }

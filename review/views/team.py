@@ -3,13 +3,14 @@
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext_noop
 from django.views.decorators.http import require_GET
 
-from linkage import access, outcome
+from linkage import access, audit, outcome
 from review import pace
 from review.agreement import agreement
 from review.models import Vote
-from review.pairs import queue_of
+from review.pairs import pair_name, queue_of
 from review.policies import policy_of
 from review.progress import progress_of, reviews_left
 
@@ -54,6 +55,9 @@ def history(request: HttpRequest, run_id: int) -> HttpResponse:
     if not policy_of(run.project).masked and not stored.encoded and pairs:
         first = stored.spec.fields[0].name
         names = stored.records("b", [pair.row_b for pair in pairs], [first])[first].to_pylist()
+        action = gettext_noop("Was shown %(pairs)s of run %(run)s")
+        seen = ", ".join(pair_name(pair.row_a, pair.row_b) for pair in pairs)
+        audit.record(access.user(request), run.project, action, pairs=seen, run=run.pk)
     rows = zip(page, names, shown_here.tolist(), strict=True)
     return render(
         request, "review/history.html", {"run": run, "page": page, "rows": rows, "tab": "review:desk"}

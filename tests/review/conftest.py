@@ -7,7 +7,7 @@ from functools import cache
 import pytest
 from django.contrib.auth.models import User
 
-from linkage.models import Dataset, Membership, Project, Run
+from linkage.models import Dataset, Membership, Run
 from linkage.pipeline.encoded import encode_file, make_key, open_source, shared_spec
 from linkage.pipeline.guess import guess_spec
 from linkage.pipeline.read import open_table
@@ -46,14 +46,8 @@ def linked_folder(tmp_path_factory):
 
 
 @pytest.fixture
-def study(db, settings, tmp_path):
-    settings.HOME = tmp_path
-    return Project.objects.create(name="Study")
-
-
-@pytest.fixture
-def finish_run(study, linked_folder):
-    def finish(project=study, **options):
+def finish_run(project, linked_folder):
+    def finish(project=project, **options):
         paths, stored = linked_folder(**options)
         a, b = (
             path
@@ -80,7 +74,7 @@ def run(finish_run):
 
 
 @pytest.fixture
-def person(study):
+def person(db):
     def make(name, run, role="reviewer"):
         user, _ = User.objects.get_or_create(username=name)
         if role:
@@ -106,5 +100,5 @@ def boss(person, run):
 
 
 @pytest.fixture
-def policy(study):
-    return lambda **settings: Policy.objects.update_or_create(project=study, defaults=settings)[0]
+def policy(project):
+    return lambda **settings: Policy.objects.update_or_create(project=project, defaults=settings)[0]

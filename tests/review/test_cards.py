@@ -2,21 +2,15 @@ import re
 
 from django.utils.html import strip_tags
 
-from linkage import jobs, outcome
-from linkage.models import AuditEntry, Job
+from linkage import outcome
+from linkage.models import AuditEntry
 from review import cards
-from review.context import GATHER
 from review.pairs import queue_of
 from tests.review.people import SCRIPT, TWIN, draw
 
 
 def findings(card):
     return re.findall(r'class="compared (\w+)', card)[:5]
-
-
-def work():
-    for job in Job.objects.filter(function=GATHER, state="queued"):
-        jobs.perform(jobs.claim(job.pk))
 
 
 def test_missing_and_differing_fields_look_different_and_rivals_are_offered(run, ana):
@@ -45,9 +39,9 @@ def test_a_demoted_pair_says_why_unless_it_is_in_the_sample(run, ana):
     assert hint not in ana.card(*draw(run, rows))
 
 
-def test_masked_mode_sends_no_value_until_a_logged_reveal(run, ana, boss):
+def test_masked_mode_sends_no_value_until_a_logged_reveal(run, run_jobs, ana, boss):
     boss.post("settings", reviews=1, overlap=0, lease_minutes=10, masked="on", a="ward", b="ward")
-    work()
+    run_jobs()
     (pair,) = draw(run, TWIN)
     card = ana.card(pair)
     assert not re.search(r"ZANZIBAR|IGNORADO|1990|29274|event-0|twin-b|ward [ab]\d", card)
@@ -61,11 +55,11 @@ def test_masked_mode_sends_no_value_until_a_logged_reveal(run, ana, boss):
 
 
 def test_context_columns_are_those_of_the_right_records_and_follow_a_rerun(
-    run, finish_run, person, ana, boss
+    run, run_jobs, finish_run, person, ana, boss
 ):
     boss.post("settings", reviews=1, overlap=0, lease_minutes=10, a="ward", b="ward")
     rerun = finish_run()
-    work()
+    run_jobs()
     for reviewer in (ana, person("bia", rerun)):
         for card in reviewer.deal()["cards"].values():
             row_a, row_b = re.search(r'data-row-a="(\d+)" data-row-b="(\d+)"', card).groups()

@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from django.urls import reverse
 from playwright.sync_api import expect
 
@@ -17,29 +16,15 @@ SMALL_LAPTOP = {"width": 1280, "height": 620}
 
 
 @pytest.fixture
-def visit(browser, live_server):
-    contexts, errors = [], []
-
+def visit(page_of):
     def open_page(person, view="desk", *arguments, **options):
-        context = browser.new_context(base_url=live_server.url, viewport=SMALL_LAPTOP, **options)
-        contexts.append(context)
-        session = person.client.cookies["sessionid"].value
-        context.add_cookies([{"name": "sessionid", "value": session, "url": live_server.url}])
-        page = context.new_page()
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
-        page.on(
-            "dialog", lambda dialog: dialog.accept() if dialog.type == "beforeunload" else errors.append(1)
-        )
+        page = page_of(person.client, viewport=SMALL_LAPTOP, **options)
         page.goto(reverse(f"review:{view}", args=[person.run.pk, *arguments]))
         if view in ("desk", "adjudicate"):
             shown(page)
         return page
 
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert errors == []
+    return open_page
 
 
 def shown(page):
@@ -102,6 +87,7 @@ def test_undo_works_before_and_after_a_reload_and_keeps_the_history(visit, ana):
 def test_unsaved_decisions_are_shown_and_survive_a_reload(visit, ana):
     page = visit(ana)
     page.route("**/vote/", lambda route: route.abort())
+    page.on("dialog", lambda leaving_unsaved: leaving_unsaved.accept())
     pairs = []
     for key in "mn":
         pairs.append(shown(page))  # already loaded, though the server is out of reach
@@ -196,12 +182,8 @@ def test_masked_values_reach_the_page_only_when_revealed(visit, policy, run, ana
 
 @pytest.mark.parametrize(("scheme", "locale"), [("light", "en"), ("dark", "pt-BR")])
 def test_pages_fit_a_small_laptop_and_have_no_serious_accessibility_fault(
-    visit, policy, run, boss, scheme, locale
+    visit, axe, policy, run, boss, scheme, locale
 ):
-    def faults(page):
-        found = Axe().run(page).response["violations"]
-        return [(f["id"], f["nodes"][0]["html"]) for f in found if f["impact"] in ("serious", "critical")]
-
     policy(guidance="Twins share a date.")
     boss.review(*draw(run, SCRIPT), "match")
     boss.post("release")
@@ -209,8 +191,8 @@ def test_pages_fit_a_small_laptop_and_have_no_serious_accessibility_fault(
     page = visit(boss, color_scheme=scheme, locale=locale)
     for part in (".desk-actions", ".rivals"):
         expect(page.locator(part)).to_be_in_viewport(ratio=1)
-    assert faults(page) == []
+    assert axe(page) == []
     for view, *arguments in [["history"], ["team"], ["settings"], ["labels"], ["pairs"], ["pair", *SCRIPT]]:
         page.goto(reverse(f"review:{view}", args=[run.pk, *arguments]))
-        assert faults(page) == []
+        assert axe(page) == []
         assert page.evaluate("document.documentElement.scrollWidth") <= SMALL_LAPTOP["width"]

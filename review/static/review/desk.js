@@ -2,6 +2,7 @@
 import { body, Outbox, post, Refused, SignedOut } from "./outbox.js";
 
 const EMPTY_POLL = 15000;
+const UNATTENDED = 10 * 60000;
 const KEPT = 50; // decided pairs whose cards stay at hand for undo
 
 const $ = (id) => document.getElementById(id);
@@ -79,8 +80,15 @@ function show() {
   }
   if (document.activeElement === document.body) desk.focus({ preventScroll: true });
   clearTimeout(poll);
-  // Only while the page is watched, so that an unattended desk holds no pairs.
-  if (state === "empty") poll = setTimeout(() => (document.hasFocus() ? outbox.ask() : show()), EMPTY_POLL);
+  // Only while the page is watched, so that an unattended desk holds no pairs and its session expires.
+  if (state === "empty") poll = setTimeout(() => (watched() ? outbox.ask() : show()), EMPTY_POLL);
+}
+
+let touchedAt = Date.now();
+for (const name of ["keydown", "pointermove"]) addEventListener(name, () => (touchedAt = Date.now()));
+
+function watched() {
+  return document.hasFocus() && Date.now() - touchedAt < UNATTENDED;
 }
 
 function begin() {
