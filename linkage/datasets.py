@@ -74,7 +74,7 @@ def _remove_abandoned(incoming: Path) -> None:
 def pick(user: User, project: Project, name: str) -> Dataset:
     """Use a file of the import folder where it lies."""
     access.require(user, project, access.MANAGERS)
-    if name not in import_folder.listing():
+    if settings.IMPORT_FOLDER is None or name not in import_folder.listing():
         raise InputError("That file is not in the server's folder.")
     path = settings.IMPORT_FOLDER / name
     with transaction.atomic():

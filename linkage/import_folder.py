@@ -17,7 +17,9 @@ def listing() -> list[str]:
 
 def _names() -> Iterator[str]:
     root = settings.IMPORT_FOLDER
-    for folder, subfolders, files in os.walk(root) if root else ():
+    if root is None:
+        return
+    for folder, subfolders, files in os.walk(root):
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         for name in sorted(files):
             path = Path(folder, name)

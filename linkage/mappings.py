@@ -28,12 +28,12 @@ def start(user: User, a: Dataset, b: Dataset | None) -> tuple[Mapping, Mapping |
 
         # Encoded files carry their spec, so there is nothing to confirm.
         mapping.spec = to_dict(shared_spec(a.source(), b.source() if b else None, Spec(dedupe=b is None)))
-        mapping.confirmed = timezone.now()
-        mapping.save()
-        return mapping, None
-    earlier = next((other for other in reusable(mapping) if _same_columns(other, mapping)), None)
-    mapping.spec = to_dict(_for_new_files(earlier.asked) if earlier else guessed(mapping))
+        mapping.confirmed, earlier = timezone.now(), None
+    else:
+        earlier = next((other for other in reusable(mapping) if _same_columns(other, mapping)), None)
+        mapping.spec = to_dict(_for_new_files(earlier.asked) if earlier else guessed(mapping))
     mapping.save()
+    audit.record(user, a.project, gettext_noop("Chose to link %(files)s"), files=str(mapping))
     return mapping, earlier
 
 

@@ -12,6 +12,8 @@ from linkage.pipeline.read import Table
 from linkage.pipeline.spec import MOST_FIELDS, Field, Kind, Spec
 
 ENOUGH_FIELDS = 4  # with this many known fields, unknown categories are more risk than help
+FEW_VALUES = 30
+MOST_CROSSED = 40  # unknown columns of each file that are tried against all those of the other
 
 _FIRST = ("name", *NAME_PARTS, "mother_name", "birth_date", *DATE_PARTS, "sex", "municipality")
 _SEVERAL = ("address", "phone", "document", "birth_region")  # a person may have more than one
@@ -147,19 +149,22 @@ def _by_values(left: Columns, right: Columns, found: list[Field]) -> list[Field]
         return []
     a, b = (side.unknown + [s for group in side.known.values() for s in group] for side in (left, right))
     scored = []
-    for x in a:
-        for y in b:
+    for place_a, x in enumerate(a):
+        for place_b, y in enumerate(b):
             if x.meaning and y.meaning:
                 continue
             same = x.words == y.words and not x.words.startswith("column ")
-            if same or len(found) < ENOUGH_FIELDS or x.meaning or y.meaning:
+            early = len(found) < ENOUGH_FIELDS and max(place_a, place_b) < MOST_CROSSED
+            if same or early or x.meaning or y.meaning:
                 scored.append((same + _likeness(x, y, same), x, y))
     scored.sort(key=lambda item: -item[0])
+    pairs = _one_to_one([(x, y) for likeness, x, y in scored if likeness >= 0.3])
     fields: list[Field] = []
-    for x, y in _one_to_one([(x, y) for likeness, x, y in scored if likeness >= 0.3]):
+    for x, y in sorted(pairs, key=lambda pair: (len(pair[0].counts) <= FEW_VALUES, a.index(pair[0]))):
         if _is_label(x) or _is_label(y):
             continue
-        about = x.meaning or y.meaning or _from_values(x, [*found, *fields], len(found) < ENOUGH_FIELDS)
+        wanting = max(len(found), len(fields)) < ENOUGH_FIELDS
+        about = x.meaning or y.meaning or _from_values(x, [*found, *fields], wanting)
         if about:
             fields.append(_field(about, [x], [y]))
     return fields
@@ -200,7 +205,7 @@ def _from_values(sample: Sample, found: list[Field], wanting: bool) -> Meaning |
         return None if "sex" in names else Meaning("sex", Kind.SEX)
     if sample.shape == "measure" or len(sample.counts) < 2 or sample.mostly(r"[A-Z]\d\d\.?\d?|.{100,}"):
         return None  # measurements, constants, ICD codes and notes
-    if len(sample.counts) <= 30 and sample.distinct_share < 0.3:
+    if len(sample.counts) <= FEW_VALUES and sample.distinct_share < 0.3:
         return Meaning(name, Kind.CATEGORY) if wanting else None
     if sample.shape in ("number", "code"):
         return Meaning(name, Kind.CODE) if wanting or sample.mostly(r".{5,}") else None

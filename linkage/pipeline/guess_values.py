@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice, pairwise
 
 import pyarrow as pa
 from anyascii import anyascii
@@ -13,6 +15,7 @@ _DATE = (
     r"(?:(?:1[6-9]|20)\d\d([-/.]?)[01]?\d\1[0-3]?\d|[0-3]\d[0-3]\d(?:19|20)\d\d"
     r"|\d\d?[-/. ](?:\d\d?|[A-Z]{3,9})[-/. ]\d\d(?:\d\d)?)(?:[ T]\d\d:.*)?"
 )
+_BLANKS = {"", "NA", "NULL", "NAN", "NONE", "N/A"}
 _SEXES = {"M", "F", "MALE", "FEMALE", "MASCULINO", "FEMININO", "MASC", "FEM"}
 
 
@@ -25,17 +28,24 @@ class Sample:
         self.meaning = meaning(header)
         self._column = column
 
+    def _given(self) -> Iterator[str]:
+        texts = (value.upper() for value in self._column.to_pylist())
+        return (text if text.isascii() else anyascii(text).upper() for text in texts if text not in _BLANKS)
+
     @cached_property
     def values(self) -> list[str]:
-        given = (anyascii(value).upper() for value in self._column.to_pylist())
-        return [value for value in given if value not in ("", "NA", "NULL", "NAN", "NONE", "N/A")]
+        return list(self._given())
+
+    @cached_property
+    def _first_values(self) -> list[str]:
+        return list(islice(self._given(), 200))
 
     @cached_property
     def counts(self) -> Counter[str]:
         return Counter(self.values)
 
     def mostly(self, pattern: str) -> bool:
-        some = self.values[:200]
+        some = self._first_values
         return sum(bool(re.fullmatch(pattern, value)) for value in some) > 0.7 * len(some)
 
     @property
@@ -51,7 +61,7 @@ class Sample:
         numbers = [int(found[2]) for found in parts]
         if len({found[1] for found in parts}) > 2:
             return False
-        rising = sum(later > earlier for earlier, later in zip(numbers, numbers[1:], strict=False))  # noqa: RUF007
+        rising = sum(later > earlier for earlier, later in pairwise(numbers))
         dense = max(numbers) - min(numbers) < 3 * len(numbers) and min(numbers) <= 10
         return rising > 0.9 * (len(numbers) - 1) or (dense and len(numbers) > 100)
 

@@ -49,10 +49,7 @@ def page(request: HttpRequest, mapping_id: int) -> HttpResponse:
             return redirect("linkage:quality" if then == "quality" else "linkage:new_run", mapping.pk)
     except InputError as error:
         problem = error.message.render(gettext)
-    if request.method == "GET":
-        audit.record(
-            user, mapping.project, gettext_noop("Saw the first rows of %(files)s"), files=str(mapping)
-        )
+    audit.record(user, mapping.project, gettext_noop("Saw the first rows of %(files)s"), files=str(mapping))
     files = []
     for side, dataset in mapping.datasets.items():
         head, columns = datasets.first_rows(dataset).head(PREVIEW_ROWS), dataset.columns[:PREVIEW_COLUMNS]
@@ -77,5 +74,7 @@ def _other_spec(request: HttpRequest, mapping: Mapping) -> Spec:
 @require_GET
 def download(request: HttpRequest, mapping_id: int) -> HttpResponse:
     mapping = access.load(request, _PLAIN, mapping_id, access.MANAGERS)
+    action = gettext_noop("Downloaded the spec of %(files)s")
+    audit.record(access.user(request), mapping.project, action, files=str(mapping))
     headers = {"Content-Disposition": 'attachment; filename="spec.toml"'}
     return HttpResponse(to_toml(mapping.asked), "application/toml; charset=utf-8", headers=headers)

@@ -35,7 +35,9 @@ def page(request: HttpRequest, mapping_id: int) -> HttpResponse:
         ]
     else:
         job = jobs.latest(quality.MAKE, mapping.pk)
-        outdated = job is None or job.state == Job.State.DONE or job.created < mapping.confirmed
+        outdated = (
+            job is None or job.state == Job.State.DONE or job.created < (mapping.confirmed or job.created)
+        )
         context["job"] = quality.order(user, mapping) if outdated else job
     return render(request, "linkage/mappings/quality.html", context)
 

@@ -62,7 +62,8 @@ def test_a_dropped_connection_leaves_nothing(live_server, manager, project, stor
     token, server = "a" * 32, urlsplit(live_server.url)
     head = (
         f"POST {reverse('linkage:upload', args=[project.pk])} HTTP/1.1\r\nHost: localhost\r\n"
-        f"Cookie: sessionid={manager.cookies['sessionid'].value}; csrftoken={token}\r\nX-CSRFToken: {token}\r\n"
+        f"Cookie: sessionid={manager.cookies['sessionid'].value}; csrftoken={token}\r\n"
+        f"X-CSRFToken: {token}\r\n"
         "X-File-Name: a.csv\r\nContent-Type: application/octet-stream\r\nContent-Length: 9000000\r\n\r\n"
     )
     with socket.create_connection((server.hostname, server.port)) as connection:

@@ -134,6 +134,12 @@ def test_encoded_files_link_with_the_pages_spec_and_key(manager, project, add, s
     assert key.strip() not in b"".join(kept) + str(list(project.audit_entries.values())).encode()
 
 
+def test_clkhash_files_need_no_mapping(add, start):
+    a, b = add('{"clks": ["/wAA/wAA/wA=", "AP8AAP8AAP8="]}'), add('{"clks": ["AP8AAP8AAP8="]}')
+    assert (a.encoded, a.rows) == (True, 2)
+    assert start(a, b).resolver_match.url_name == "new_run"
+
+
 def test_upload_and_live_preview_in_a_browser(page_of, manager, project, run_jobs, axe):
     page = page_of(manager)
     page.goto(project.get_absolute_url())

@@ -26,7 +26,9 @@ def as_text(values: pa.Array) -> pa.Array:
         local = pc.local_timestamp(values) if values.type.tz else values
         seconds = pc.floor_temporal(local, unit="second").cast(pa.timestamp("s"))
         return without_midnight(seconds.cast(pa.string()).fill_null(""))
-    return values.cast(pa.string()).fill_null("")
+    text = values.cast(pa.string()).fill_null("")
+    text.validate(full=True)  # some writers put Latin-1 in Parquet's UTF-8 columns
+    return text
 
 
 def without_midnight(values: pa.Array) -> pa.Array:
@@ -75,7 +77,7 @@ class TypedTable(Table):
             return as_text(values)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             raise InputError(
-                "In %(file)s, column %(column)s cannot be read as text.", file=self.name, column=column
+                "In %(file)s, column %(column)s cannot be read as UTF-8 text.", file=self.name, column=column
             ) from None
 
 

@@ -123,6 +123,11 @@ def test_unknown_headers_are_paired_by_their_values():
     assert mapped(a, b) == ["full_name:v2=z", "date:v3=r", "sex:v4=q", "code:v5=t"]
 
 
+def test_a_questionnaire_does_not_swamp_the_few_fields_that_identify():
+    columns = "nome:name " + " ".join(f"q{number}x:small" for number in range(30))
+    assert len(mapped(columns, columns)) == 5
+
+
 def test_a_known_header_lends_its_meaning_to_a_like_column():
     assert mapped("fname:given lname:family", "sukunimi:family etunimi:given") == [
         "given_name:fname=etunimi",

@@ -58,6 +58,12 @@ def test_a_truncated_parquet_file_is_refused(tmp_path):
         read(path)
 
 
+def test_text_that_is_not_utf8_is_refused(tmp_path):
+    pq.write_table(pa.table({"name": pa.array(["José".encode("cp1252")]).view(pa.string())}), tmp_path / "a")
+    with pytest.raises(InputError, match="column name cannot be read as UTF-8"):
+        read(tmp_path / "a")
+
+
 def test_something_that_is_no_table_is_refused():
     with pytest.raises(InputError, match="data frame"):
         read(42)
