@@ -18,7 +18,7 @@ from django.utils.translation import gettext_noop
 
 from linkage import access, audit, import_folder, jobs, queues
 from linkage.models import Dataset, Job, Project
-from linkage.pipeline.errors import InputError
+from linkage.pipeline.errors import InputError, Message
 from linkage.pipeline.guess_columns import SAMPLE_ROWS
 from linkage.pipeline.read import Table, open_table
 from linkage.pipeline.store import read_batches, write_batches
@@ -27,7 +27,7 @@ CHECK = "linkage.datasets.check"
 LARGE_FILE = 200 << 20  # work on a larger file would hold up the short queue
 SPARE_DISK = 200 << 20
 ABANDONED_SECONDS = 3600
-_NO_ROOM = "The server's disk has no room for %(file)s. Ask its administrator to free some."
+_NO_ROOM = Message("The server's disk has no room for %(file)s. Ask its administrator to free some.").template
 
 
 def receive(user: User, project: Project, name: str, read: Callable[[int], bytes], size: int) -> Dataset:

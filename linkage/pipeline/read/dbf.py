@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from linkage.pipeline.errors import InputError
+from linkage.pipeline.errors import InputError, Message
 from linkage.pipeline.read.table import Table, trimmed
 from linkage.pipeline.read.text import Transcoder
 from linkage.pipeline.read.typed import as_text
@@ -24,7 +24,7 @@ BLOCK = 1 << 23
 _TEXT_TYPES = "CVNFDL"
 _BINARY_TYPES = {("I", 4): "<i4", ("B", 8): "<f8", ("Y", 8): "<i8", ("T", 8): "<i4"}
 _JULIAN_1970 = 2_440_588
-_DAMAGED = "%(file)s is cut short or damaged. Copy it again."
+_DAMAGED = Message("%(file)s is cut short or damaged. Copy it again.").template
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from linkage.pipeline.errors import InputError
+from linkage.pipeline.errors import InputError, Message
 from linkage.pipeline.read import limits
 from linkage.pipeline.read.header import FIRST_ROWS, find_header, usual_width
 from linkage.pipeline.read.table import Table, empty_rows, trimmed, without_empty_rows
@@ -21,8 +21,13 @@ DELIMITERS = ",;\t|"
 FIRST_BLOCK = 1 << 18
 BLOCK = 1 << 22
 
-_OPEN_QUOTE = "In %(file)s, a quotation mark on line %(line)s is never closed. Close or remove it."
-_RAGGED = "In %(file)s, line %(line)s does not fit the header: %(wanted)s values expected, %(found)s found."
+_OPEN_QUOTE = Message(
+    "In %(file)s, a quotation mark on line %(line)s is never closed. Close or remove it."
+).template
+_LONG_ROW = Message("In %(file)s, line %(line)s is longer than 4 MB.").template
+_RAGGED = Message(
+    "In %(file)s, line %(line)s does not fit the header: %(wanted)s values expected, %(found)s found."
+).template
 
 
 class DelimitedTable(Table):
@@ -58,7 +63,7 @@ class DelimitedTable(Table):
             if len(rest) > limits.LONGEST_ROW:
                 if self._newline in rest:
                     raise self._error(_OPEN_QUOTE, offset)
-                raise self._error("In %(file)s, line %(line)s is longer than 4 MB.", offset)
+                raise self._error(_LONG_ROW, offset)
         text = rest.rstrip(b"\x1a") + self._newline  # DOS marks the end of a file with 0x1A
         batches, used = self._parse_rows(text, len(text), offset, columns)
         if used < len(text):

@@ -8,14 +8,16 @@ from pathlib import Path
 import fastexcel
 import pyarrow as pa
 
-from linkage.pipeline.errors import InputError
+from linkage.pipeline.errors import InputError, Message
 from linkage.pipeline.headers import meaning
 from linkage.pipeline.read import limits
 from linkage.pipeline.read.header import FIRST_ROWS, find_header
 from linkage.pipeline.read.table import unique_names
 from linkage.pipeline.read.typed import FrameTable, without_midnight
 
-_UNREADABLE = "%(file)s is damaged, has a password, or is not a workbook. Save it again as XLSX or CSV."
+_UNREADABLE = Message(
+    "%(file)s is damaged, has a password, or is not a workbook. Save it again as XLSX or CSV."
+).template
 
 
 class ExcelTable(FrameTable):
