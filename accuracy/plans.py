@@ -26,6 +26,8 @@ def set_bias_column(user: User, run: Run, column: str, *, shown: bool) -> None:
     access.require(user, run.project, access.ANALYSTS)
     columns = [name for name in plan_of(run).bias_columns if name != column] + [column] * shown
     Plan.objects.update_or_create(run=run, defaults={"bias_columns": columns})
+    action = gettext_noop("Changed the columns of the bias table of run %(run)s")
+    audit.record(user, run.project, action, run=run.pk, columns=", ".join(columns))
 
 
 def seconds_per_pair(run: Run) -> float:

@@ -63,6 +63,12 @@ def add_member(manager: User, project: Project, username: str, role: Role) -> st
         password = new_password(person)
     elif project.memberships.filter(user=person).exists():
         raise InputError("%(person)s is in this project already.", person=person.username)
+    elif TemporaryPassword.objects.filter(user=person).exists() and not may_reset(manager, person):
+        # Another project's manager has seen that password, and could enter this one with it.
+        raise InputError(
+            "%(person)s still has a temporary password from someone else. Add them once they have signed in.",
+            person=person.username,
+        )
     enrol(project, person, role)
     action = gettext_noop("Added %(person)s as %(role)s")
     audit.record(manager, project, action, person=person.username, role=role)

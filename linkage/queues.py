@@ -13,6 +13,8 @@ from redis import RedisError
 from rq.serializers import JSONSerializer
 from rq.worker_registration import register
 
+from linkage import gpus
+
 logger = logging.getLogger(__name__)
 
 SHORT, LONG, GPU = "short", "long", "gpu"
@@ -25,6 +27,10 @@ class Worker(rq.Worker):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # `manage.py rqworker` would otherwise unpickle whatever it finds in Redis.
         super().__init__(*args, **{**kwargs, "serializer": JSONSerializer})
+
+    def serialize(self) -> dict[str, Any]:
+        """The status page may be served by another host, so each worker says what its own has."""
+        return super().serialize() | {"gpus": "\n".join(gpus.installed())}
 
     def heartbeat(self, timeout: int | None = None, pipeline: Any = None) -> None:
         super().heartbeat(timeout, pipeline)

@@ -3,6 +3,9 @@
 import time
 from collections.abc import Callable
 
+from django.contrib.auth import logout
+from django.contrib.sessions.backends.base import SessionBase
+from django.core.files.uploadhandler import MemoryFileUploadHandler
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -18,6 +21,7 @@ CONTENT_POLICY = (
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 RENEW_SECONDS = 60
+LONGEST_SESSION_SECONDS = 12 * 3600
 
 
 def guard_pages(view: View) -> View:
@@ -30,11 +34,20 @@ def guard_pages(view: View) -> View:
     return guarded
 
 
+def _age(session: SessionBase) -> float:
+    return float(time.time() - session.setdefault("began", time.time()))
+
+
 def tend_session(view: View) -> View:
     """Keep a session alive while it is used, and hold a temporary password at the page that replaces it."""
 
     def tended(request: HttpRequest) -> HttpResponse:
-        if request.user.is_authenticated:
+        if request.user.is_authenticated and _age(request.session) > LONGEST_SESSION_SECONDS:
+            logout(request)
+        if not request.user.is_authenticated:
+            # The CSRF check reads the body, and would spool a file of any size to disk.
+            request.upload_handlers = [MemoryFileUploadHandler(request)]
+        else:
             # Saving a session moves its expiry. Once a minute spares each request a write.
             if time.time() - request.session.get("renewed", 0) > RENEW_SECONDS:
                 request.session["renewed"] = time.time()

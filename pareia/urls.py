@@ -4,7 +4,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.urls import include, path
 from django.views.i18n import set_language
 
-from pareia import views
+from pareia import status, views
 
 urlpatterns = [
     path("healthz", views.healthz, name="healthz"),
@@ -12,6 +12,7 @@ urlpatterns = [
     path("logout/", auth.LogoutView.as_view(), name="logout"),
     path("password/", views.password_change, name="password_change"),
     path("language/", login_not_required(set_language), name="set_language"),
+    path("status/", status.page, name="status"),
     path("admin/", admin.site.urls),
     path("", include("linkage.urls")),
     path("", include("review.urls")),

@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from django.conf import settings
+from django.contrib.sessions.backends.db import SessionStore
 from django.db import DatabaseError, InterfaceError, connections
 from django_rq.workers import get_worker
 from redis import RedisError
@@ -72,6 +73,7 @@ def watch(children: supervisor.Supervisor, also: Callable[[], None] | None = Non
             jobs.recover()
             if time.monotonic() - tidied > TIDY_SECONDS:
                 projects.remove_orphans()
+                SessionStore.clear_expired()  # A session holds its last search, which may be a name.
                 tidied = time.monotonic()
             if also:
                 also()

@@ -1,0 +1,69 @@
+"""`python -m tests.on_postgres [PYTEST ARGUMENTS]` runs the tests that use the database on PostgreSQL.
+
+The server is thrown away afterwards. It listens only on a unix socket, in a folder closed to other users.
+"""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import quote
+
+DATABASE_FIXTURES = {"db", "transactional_db", "live_server"}
+
+
+def programs():
+    """Debian keeps the server's programs off the PATH."""
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
+    initdb = shutil.which("initdb") or (debian and debian[-1])
+    if not initdb:
+        sys.exit("PostgreSQL is not installed. On Debian: apt-get install postgresql")
+    return Path(initdb).resolve().parent
+
+
+@contextmanager
+def server():
+    """Yields the URL of an empty database."""
+    tools = programs()
+    with TemporaryDirectory(prefix="pareia-postgres-") as folder:
+        options = {"cwd": folder, "stdout": subprocess.DEVNULL}
+        if os.getuid() == 0:  # PostgreSQL refuses to run as root
+            shutil.chown(folder, "postgres", "postgres")
+            options |= {"user": "postgres", "group": "postgres", "extra_groups": []}
+        cluster = ["--username=pareia", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
+        subprocess.run([tools / "initdb", "data", *cluster], check=True, **options)
+        settings = ["--listen_addresses=", "--fsync=off", "--log_min_messages=fatal"]
+        command = [tools / "postgres", "-D", "data", "-k", folder, *settings]
+        with subprocess.Popen(command, **options) as process:
+            try:
+                ready = [tools / "pg_isready", "-q", "-h", folder, "-U", "pareia", "-d", "postgres"]
+                while subprocess.run(ready).returncode:
+                    assert process.poll() is None, "PostgreSQL did not start"
+                    time.sleep(0.1)
+                yield f"postgres://pareia@{quote(folder, safe='')}/postgres"
+            finally:
+                process.send_signal(signal.SIGINT)  # its fast shutdown, which does not wait for clients
+
+
+def pytest_collection_modifyitems(config, items):
+    def uses_database(item):
+        return DATABASE_FIXTURES & set(item.fixturenames) or item.get_closest_marker("django_db")
+
+    config.hook.pytest_deselected(items=[item for item in items if not uses_database(item)])
+    items[:] = filter(uses_database, items)
+
+
+def main():
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with server() as url:
+        command = [sys.executable, "-m", "pytest", "-p", "tests.on_postgres", *sys.argv[1:]]
+        return subprocess.run(command, env=os.environ | {"DATABASE_URL": url}).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())

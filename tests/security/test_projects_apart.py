@@ -1,0 +1,107 @@
+"""A manager of one project names another project's things, in their own project's forms."""
+
+from uuid import uuid4
+
+import pytest
+from django.contrib.auth.models import User
+from django.urls import reverse
+
+from linkage import people
+from linkage.models import Mapping, Project, Role, TemporaryPassword
+from review import labels
+from review.models import Lease, Vote
+from tests.security.furnished import signed_in
+
+
+def test_ids_in_forms_and_query_strings_reach_nothing_in_another_project(ours, theirs):
+    manager, run = ours.clients["manager"], ours.run.pk
+
+    def send(method, name, argument, **data):
+        response = getattr(manager, method)(reverse(name, args=[argument]), data, follow=True)
+        assert "omega" not in response.text, name
+        return response
+
+    send("post", "linkage:new_mapping", ours.project.pk, a=theirs.spare_file.pk)
+    send("post", "linkage:new_mapping", ours.project.pk, a=ours.spare_file.pk, b=theirs.spare_file.pk)
+    assert Mapping.objects.count() == 2
+
+    theirs.mapping.spec["fields"][0]["name"] = "omega_field"
+    theirs.mapping.save()
+    assert send("post", "linkage:mapping", ours.mapping.pk, start_from=theirs.mapping.pk).status_code == 200
+
+    theirs.run.spec["blocking"] = ["omega_key"]
+    theirs.run.save()
+    assert send("get", "linkage:new_run", ours.mapping.pk, like=theirs.run.pk).status_code == 200
+    assert send("get", "accuracy:compare", run, other=theirs.run.pk).status_code == 404
+    assert send("get", "accuracy:calibration", run, updated=theirs.job.pk).status_code == 200
+    assert (
+        send("get", "linkage:audit", ours.project.pk, user=theirs.clients["manager"].user.pk).status_code
+        == 200
+    )
+    assert "alpha" in manager.get("/").text
+    assert "omega" not in manager.get("/").text
+
+
+def test_a_pair_and_its_label_stay_in_their_project_though_files_and_reviewer_are_shared(ours, theirs):
+    reviewer = theirs.clients["reviewer"]
+    people.enrol(ours.project, reviewer.user, Role.REVIEWER)
+
+    def post(name, place, **data):
+        return reviewer.post(reverse(f"review:{name}", args=[place.run.pk]), {"desk": "d", **data})
+
+    decided, held = post("deal", theirs).json()["hand"][:2]
+    assert post("vote", theirs, pair=decided, action="match", token=uuid4()).status_code == 200
+    assert len(labels.settled(theirs.run).row_a) == 1
+    assert len(labels.settled(ours.run).row_a) == 0
+
+    theirs.membership.delete()
+    assert Lease.objects.filter(user=reviewer.user, pair=held).exists()
+    for place in (ours, theirs):
+        assert post("vote", place, pair=held, action="match", token=uuid4()).status_code == 404
+        assert post("reveal", place, pair=held, fields="name").status_code == 404
+    assert str(held) not in post("deal", ours, want=held).json()["cards"]
+    assert Vote.objects.count() == 1
+
+
+def test_a_role_opens_nothing_more_through_a_form(ours):
+    analyst, reviewer, run = ours.clients["analyst"], ours.clients["reviewer"], ours.run
+    assert analyst.get(reverse("linkage:download_export", args=[ours.named_export.pk])).status_code == 403
+    assert analyst.post(reverse("linkage:delete_export", args=[ours.named_export.pk])).status_code == 403
+    for field in ("columns_a", "identifying_a", "columns_b", "identifying_b"):
+        analyst.post(
+            reverse("linkage:exports", args=[run.pk]), {"contents": "linked", "format": "csv", field: "name"}
+        )
+    assert run.exports.count() == 2
+    assert analyst.post(reverse("accuracy:bias", args=[run.pk]), {"column": "name"}).status_code == 404
+
+    deal = reverse("review:deal", args=[run.pk])
+    assert reviewer.post(deal, {"desk": "d", "adjudicating": "on"}).status_code == 403
+    undealt = ours.clients["manager"].post(deal, {"desk": "d"}).json()["hand"][0]
+    assert str(undealt) not in reviewer.post(deal, {"desk": "d", "want": undealt}).json()["cards"]
+
+
+@pytest.mark.parametrize("who", ["reviewer", "manager", "administrator"])
+def test_a_manager_cannot_take_over_an_account_by_adding_it_and_resetting_its_password(who, project, manager):
+    if who == "administrator":
+        person = signed_in("target", is_superuser=True).user
+    else:
+        person = signed_in("target", Project.objects.create(name="Elsewhere"), who).user
+    added = manager.post(
+        reverse("linkage:people", args=[project.pk]), {"username": "TARGET", "role": "reviewer"}
+    )
+    assert added.status_code == 302  # and so shows no password
+    membership = project.memberships.get(user=person)
+    assert manager.post(reverse("linkage:reset_password", args=[membership.pk])).status_code == 403
+    assert User.objects.get(pk=person.pk).password == person.password
+
+
+def test_an_account_whose_password_another_manager_knows_cannot_join_until_it_is_replaced(project, manager):
+    elsewhere = Project.objects.create(name="Elsewhere")
+    people.add_member(signed_in("stranger", elsewhere, "manager").user, elsewhere, "shared", Role.REVIEWER)
+    address, form = reverse("linkage:people", args=[project.pk]), {"username": "shared", "role": "manager"}
+    assert "still has a temporary password" in manager.post(address, form).text
+    assert not project.memberships.filter(user__username="shared").exists()
+
+    people.choose_password(TemporaryPassword.objects.get().user, "a password of their own")
+    manager.post(address, form)
+    assert project.memberships.filter(user__username="shared").exists()

@@ -1,0 +1,129 @@
+"""Signing in, and being signed out."""
+
+import time
+from datetime import timedelta
+
+import pytest
+from axes.models import AccessAttempt
+from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db.models import F
+from django.test import Client
+from django.urls import reverse
+from django.utils import timezone
+
+from linkage import outcome, people
+from review import votes
+
+PASSWORD = "correct horse battery"
+
+
+@pytest.fixture
+def account(db):
+    return User.objects.create_superuser("ana", password=PASSWORD)
+
+
+def sign_in(password, name="ana", address="/login/", **headers):
+    client = Client(headers=headers)
+    client.answer = client.post(address, {"username": name, "password": password})
+    return client
+
+
+def is_signed_in(client):
+    return client.get("/password/").status_code == 200
+
+
+@pytest.fixture
+def wait(monkeypatch):
+    """wait(minutes=5) moves the clocks on."""
+
+    def move(**span):
+        later, seconds, now = timedelta(**span), time.time, timezone.now
+        monkeypatch.setattr(time, "time", lambda: seconds() + later.total_seconds())
+        monkeypatch.setattr(timezone, "now", lambda: now() + later)
+
+    return move
+
+
+@pytest.mark.parametrize("address", ["/login/", "/admin/login/"])
+def test_five_wrong_passwords_lock_an_account_for_a_quarter_of_an_hour(account, address):
+    for number, spelling in enumerate(["ana", " ana", "ana ", "ａna", "anａ"]):
+        sign_in(f"guess number {number}", spelling, address, **{"X-Forwarded-For": f"192.0.2.{number}"})
+    refused = sign_in(PASSWORD)
+    assert refused.answer.status_code == 429
+    assert not is_signed_in(refused)
+    assert "guess number" not in str(list(AccessAttempt.objects.values()))
+
+    User.objects.create_user("bia", password=PASSWORD)
+    assert is_signed_in(sign_in(PASSWORD, "bia"))  # behind a proxy she has the same address
+    AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=16))
+    assert is_signed_in(sign_in(PASSWORD))
+
+
+def test_signing_in_never_leads_to_another_site(account):
+    assert sign_in(PASSWORD, address="/login/?next=https://elsewhere.example/").answer.url == "/"
+
+
+def test_a_session_ends_after_an_idle_hour_and_with_the_browser(account, wait):
+    client = sign_in(PASSWORD)
+    cookie = client.cookies["sessionid"]
+    assert (cookie["httponly"], cookie["samesite"], cookie["expires"]) == (True, "Lax", "")
+    for _ in range(3):
+        wait(minutes=50)
+        assert is_signed_in(client)
+    wait(minutes=61)
+    assert not is_signed_in(client)
+
+
+def test_a_session_that_is_never_idle_ends_after_twelve_hours(account, wait):
+    client, states = sign_in(PASSWORD), []
+    for _ in range(16):
+        states.append(is_signed_in(client))
+        wait(minutes=50)
+    assert states == [True] * 15 + [False]
+    assert not Session.objects.exists()
+
+
+def test_an_unattended_desk_stops_keeping_its_session_alive(page_of, manager, run):
+    waiting = outcome.stored(run).candidates
+    votes.rule(run, manager.user, waiting.row_a, waiting.row_b, ["non-match"] * len(waiting.row_a))
+    page, deals = page_of(manager), []
+    page.clock.install()
+    page.goto(reverse("review:desk", args=[run.pk]))
+    page.wait_for_selector("#desk[data-state=empty]")
+    page.on("request", lambda request: deals.append(request.url))
+    page.clock.fast_forward("11:00")
+    page.clock.run_for("01:00")
+    assert not deals
+    page.mouse.move(10, 10)
+    with page.expect_request("**/deal/"):
+        page.clock.run_for("00:20")
+
+
+def test_a_new_password_ends_the_old_sessions(account):
+    client = sign_in(PASSWORD)
+    assert is_signed_in(client)
+    people.new_password(account)
+    assert not is_signed_in(client)
+
+
+@pytest.mark.parametrize("address", ["/login/", "/admin/login/"])
+def test_a_temporary_password_opens_only_the_page_that_replaces_it(account, address):
+    client = sign_in(people.new_password(account), address=address)
+    for page in ("/", "/admin/", "/status/", "/projects/new/"):
+        assert client.get(page).url == "/password/"
+
+
+def test_a_form_from_another_site_is_refused(project, manager):
+    forged = Client(enforce_csrf_checks=True)
+    forged.cookies = manager.cookies
+    answer = forged.post(reverse("linkage:delete_project", args=[project.pk]), {"confirmation": project.name})
+    assert answer.status_code == 403
+    project.refresh_from_db()
+
+
+def test_a_file_from_someone_who_is_not_signed_in_is_not_stored(db):
+    answer = Client().post("/login/", {"file": SimpleUploadedFile("large.csv", b"x" * 3_000_000)})
+    assert answer.wsgi_request.method == "POST"
+    assert not answer.wsgi_request.FILES
