@@ -21,6 +21,7 @@ from gunicorn.app.base import BaseApplication
 from redis import Redis, RedisError
 
 from linkage.pipeline.errors import InputError
+from pareia.backups.tables import applied, refuse_newer
 from pareia.home import redis_socket
 from pareia.supervisor import WEB, Supervisor
 
@@ -45,8 +46,14 @@ def set_up() -> None:
 
 
 def unapplied_migrations() -> bool:
+    refuse_newer(applied())
     executor = MigrationExecutor(connection)
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def migrate() -> None:
+    if unapplied_migrations():
+        call_command("migrate", verbosity=0)
 
 
 @contextmanager
@@ -85,8 +92,7 @@ def _bracketed(host: str) -> str:
 def serving(host: str, port: int) -> Iterator[tuple[Supervisor, str]]:
     """With the database migrated, and Redis and the web server up. Yields their supervisor and the URL."""
     with sole_server(), listen(host, port) as listener, Supervisor(listener) as children:
-        if unapplied_migrations():
-            call_command("migrate", verbosity=0)
+        migrate()
         if settings.REDIS_URL is None:
             print("Redis is not installed, so workers take their jobs from the database.", file=sys.stderr)
         elif not os.environ.get("REDIS_URL"):

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import time
 from dataclasses import asdict
+from types import SimpleNamespace
 
 import pytest
 from django.contrib.auth.models import User
@@ -15,6 +16,8 @@ from linkage import datasets, jobs, mappings, outcome, people
 from linkage.models import Job, Project, Role, Run
 from linkage.pipeline.spec import to_dict
 from linkage.signals import run_finished
+from tests.faults.installation import Installation
+from tests.person import Person
 
 # Playwright keeps an event loop in the tests' thread, which Django would take for async code.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
@@ -103,6 +106,15 @@ def sample_run(sample_files, tmp_path_factory):
 
     a, b = (open_table(sample_files / name) for name in ("a.csv", "b.csv"))
     return link(a, b, guess_spec(a, b), tmp_path_factory.mktemp("sample-run"))
+
+
+@pytest.fixture(scope="session")
+def demo_data(tmp_path_factory):
+    """The demo's data folder, its logins, and the links and shards of its run."""
+    with Installation(tmp_path_factory.mktemp("demo"), "demo", "--port", "0") as demo:
+        links = Person(demo.url, "manager", demo.logins["manager"]).await_links(1)
+        assert len(links.splitlines()) > 1000 and demo.compared(1) == list(range(10))
+        return SimpleNamespace(home=demo.home, logins=demo.logins, links=links, shards=demo.compared(1))
 
 
 @pytest.fixture

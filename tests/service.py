@@ -17,6 +17,12 @@ def wait_for(condition, seconds=120):
     return found
 
 
+def command(home, *arguments, **environment):
+    """Run a `pareia` command to its end."""
+    one = Service(home, *arguments, **environment)
+    return subprocess.run(one.command, env=one.environment, capture_output=True, text=True, timeout=300)
+
+
 class Service:
     """`with Service(home, "serve", "--port", "0") as service`. Keyword arguments are its environment."""
 

@@ -1,0 +1,114 @@
+"""Saves an installation while it is in use.
+
+Files are written before the rows that name them, and removed after. So the files found just after a
+snapshot of the database are all that it needs, unless a row was deleted in between: then we start again.
+"""
+
+import os
+import resource
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import BinaryIO
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from django.apps.registry import Apps
+from django.conf import settings
+from django.utils import timezone
+
+from linkage.models import Run
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.store import replacing
+from pareia.backups import tables
+from pareia.backups.archive import PROJECTS, Manifest, table_member, write_manifest
+
+ATTEMPTS = 5
+WITH_FILES = ("linkage.Project", "linkage.Dataset", "linkage.Run", "linkage.Export", "accuracy.Truth")
+
+
+def save(out: Path) -> Manifest:
+    if os.path.lexists(out):
+        raise InputError("%(file)s exists already. Choose another name.", file=str(out))
+    if not out.parent.is_dir():
+        raise InputError("There is no folder %(folder)s.", folder=str(out.parent))
+    if out.resolve().is_relative_to(settings.HOME):
+        raise InputError("Keep the backup outside the data folder, so that one does not go with the other.")
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    with replacing(out) as draft:
+        for _ in range(ATTEMPTS):
+            with draft.open("wb") as file:
+                with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+                    manifest = _write(archive)
+                if manifest:
+                    file.flush()
+                    os.fsync(file.fileno())
+                    return manifest
+        raise InputError("Files kept being deleted while the backup was made. Try again.")
+
+
+def _write(archive: ZipFile) -> Manifest | None:
+    with ExitStack() as held:
+        with tables.snapshot():
+            migrations, made = tables.applied(), timezone.now()
+            if not migrations:
+                raise InputError("The database is empty. Set DATABASE_URL as it is for the server.")
+            apps = tables.schema(migrations)
+            owners, files = _owners_of_files(apps), _hold_files(apps, held)
+            checked = apps.get_model("linkage.Dataset").objects.exclude(rows=None)
+            outside = sorted(set(checked.exclude(stamp="").values_list("path", flat=True)))
+            uploads = set(checked.filter(stamp="").values_list("path", flat=True))
+            for name, table in tables.tables_of(apps).items():
+                with archive.open(table_member(name), "w", force_zip64=True) as member:
+                    tables.dump(table, member)
+        if owners - _owners_of_files(apps):
+            return None
+        if uploads and uploads.isdisjoint(files):
+            raise InputError(
+                "%(folder)s holds none of this database's files. Set PAREIA_HOME as it is for the server.",
+                folder=str(settings.HOME),
+            )
+        # Read last, so that no new row can take over a folder made since the snapshot.
+        last_ids = tables.last_ids(tables.tables_of(apps))
+        for name, file in files.items():
+            with archive.open(name, "w", force_zip64=True) as member:
+                shutil.copyfileobj(file, member, 1 << 20)
+    manifest = Manifest(
+        version("pareia"),
+        made.isoformat(timespec="seconds"),
+        migrations,
+        last_ids,
+        archive.namelist(),
+        outside,
+    )
+    write_manifest(archive, manifest)
+    return manifest
+
+
+def _owners_of_files(apps: Apps) -> set[tuple[str, int]]:
+    return {
+        (name, pk) for name in WITH_FILES for pk in apps.get_model(name).objects.values_list("pk", flat=True)
+    }
+
+
+def _hold_files(apps: Apps, held: ExitStack) -> dict[str, BinaryIO]:
+    """An open file stays as it is, whatever is later renamed over it or deleted."""
+    root, files = settings.HOME / PROJECTS, {}
+    unfinished = apps.get_model("linkage.Run").objects.exclude(state=Run.State.DONE)
+    skipped = {Run(**run).folder for run in unfinished.values("pk", "project_id")}
+    for project in apps.get_model("linkage.Project").objects.values_list("pk", flat=True):
+        for path in _walk(root / str(project), skipped):
+            with suppress(FileNotFoundError):
+                files[str(path.relative_to(settings.HOME))] = held.enter_context(path.open("rb", buffering=0))
+    return files
+
+
+def _walk(folder: Path, skipped: set[Path]) -> Iterator[Path]:
+    """Names that start with a dot are still being written."""
+    with suppress(FileNotFoundError):
+        for path in sorted(set(folder.iterdir()) - skipped):
+            if not path.name.startswith("."):
+                yield from _walk(path, skipped) if path.is_dir() else [path]

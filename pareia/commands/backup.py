@@ -1,0 +1,28 @@
+"""`pareia backup FILE`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from linkage.pipeline.errors import InputError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a new file, such as pareia-monday.zip")
+
+
+def run(arguments: Namespace) -> None:
+    from pareia import home, launcher
+
+    if not (home.default_home() / "secret.key").exists():
+        raise InputError(
+            "%(folder)s holds no installation. Set PAREIA_HOME as it is for the server.",
+            folder=str(home.default_home()),
+        )
+    launcher.set_up()
+    from pareia.backups.save import save
+
+    manifest = save(arguments.file)
+    size = arguments.file.stat().st_size / 1e6
+    print(f"Wrote {arguments.file} ({size:,.1f} MB). It holds personal data, and is not encrypted.")
+    for path in manifest.outside:
+        print(f"Not saved, since it lies in the import folder: {path}")

@@ -1,0 +1,26 @@
+"""`pareia restore FILE`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a file written by `pareia backup`")
+
+
+def run(arguments: Namespace) -> None:
+    from pareia import launcher
+
+    launcher.set_up()
+    from django.conf import settings
+
+    from linkage import import_folder
+    from pareia.backups.restore import restore
+
+    with launcher.sole_server():
+        manifest = restore(arguments.file)
+        launcher.migrate()
+    print(f"Restored the backup of {manifest.made} to {settings.HOME}. Start it with `pareia serve`.")
+    for path in manifest.outside:
+        if not import_folder.stamp(Path(path)):
+            print(f"Not in the import folder, and needed for new runs and exports: {path}")
