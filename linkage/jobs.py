@@ -6,20 +6,21 @@ a process that was cancelled or given up for dead finds out at its next report a
 
 import errno
 import logging
-import threading
 import time
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db import DatabaseError, IntegrityError, connection, transaction
+from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from linkage import queues
+from linkage.heartbeat import Cancelled, beating
 from linkage.models import Job, Project
 from linkage.models.jobs import State
 from linkage.pipeline.errors import InputError, Message
@@ -27,7 +28,6 @@ from linkage.signals import job_changed
 
 logger = logging.getLogger(__name__)
 
-BEAT_SECONDS = 2
 SILENCE = timedelta(seconds=20)  # after which a job's process is taken for dead
 REPORT_SECONDS = 0.25
 MOST_ATTEMPTS = 3
@@ -35,10 +35,6 @@ MOST_ATTEMPTS = 3
 CRASHED = Message("Something went wrong in Pareia. The worker's log says where.")
 DISK_FULL = Message("The server's disk is full. Free some space and try again.")
 KILLED = Message("The worker was stopped each time it tried this. It may have run out of memory.")
-
-
-class Cancelled(Exception):
-    """This process no longer holds the job."""
 
 
 def enqueue(
@@ -114,10 +110,11 @@ def claim(job_id: int) -> Job | None:
     return None
 
 
-def perform(job: Job) -> None:
+def perform(job: Job, meanwhile: AbstractContextManager[None] | None = None) -> None:
     """Call the function of a claimed job, and record how it ended."""
     try:
-        result = import_string(job.function)(job)
+        with meanwhile or nullcontext():
+            result = import_string(job.function)(job)
     except Cancelled:
         return
     except InputError as error:
@@ -130,26 +127,10 @@ def perform(job: Job) -> None:
         _end(job, State.DONE, result=result, fraction=1, details=job.details)
 
 
-def _beat(mine: QuerySet[Job], stop: threading.Event) -> None:
-    while not stop.wait(BEAT_SECONDS):
-        try:
-            mine.update(heartbeat=Now())
-        except DatabaseError:
-            connection.close()  # the next beat connects again
-    connection.close()
-
-
 def work(job_id: int) -> None:
     """What a worker does with an id: claim the job and perform it, with a heartbeat."""
     if job := claim(job_id):
-        stop = threading.Event()
-        heart = threading.Thread(target=_beat, args=(_as_seen(job), stop), daemon=True)
-        heart.start()
-        try:
-            perform(job)
-        finally:
-            stop.set()
-            heart.join()
+        perform(job, beating(_as_seen(job)))
         following = Job.objects.filter(function=job.function, subject_id=job.subject_id, part=job.part)
         for waiting in following.filter(state=State.QUEUED):
             queues.send(waiting.queue, waiting.pk)

@@ -14,7 +14,7 @@ from django.utils.translation import gettext_noop
 
 from linkage import access, audit, datasets, jobs, queues
 from linkage.models import Estimate, Job, Mapping, Run
-from linkage.models.jobs import STOPPED
+from linkage.models.jobs import ACTIVE, STOPPED
 from linkage.models.runs import Backend, Engine
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import Spec, from_dict, to_dict
@@ -41,6 +41,7 @@ def start(user: User, mapping: Mapping, spec: Spec, token: UUID | None = None, *
         token=token or uuid4(), defaults={"spec": to_dict(spec), "user": user, **files, **options}
     )
     if created:
+        _stop_counting(mapping)
         _enqueue(user, run)
         audit.record(user, run.project, gettext_noop("Started run %(run)s"), run=run.pk)
     return run
@@ -122,8 +123,16 @@ def estimate(user: User, mapping: Mapping, spec: Spec) -> Job:
     job = jobs.latest(COUNT, asked.pk)
     if job and (job.active or job.state == Job.State.DONE):
         return job
+    _stop_counting(mapping)
     size = sum(dataset.file.stat().st_size for dataset in mapping.datasets.values())
     return jobs.enqueue(COUNT, asked.pk, mapping.project, queue=datasets.queue_for(size), user=user)
+
+
+def _stop_counting(mapping: Mapping) -> None:
+    """A count reads both files, and would hold up whatever the user has asked for since."""
+    asked = mapping.estimates.values("id")
+    for job in Job.objects.filter(function=COUNT, subject_id__in=asked, state__in=ACTIVE):
+        jobs.cancel(job)
 
 
 def count(job: Job) -> dict[str, Any]:

@@ -58,13 +58,20 @@ def histogram(decisions: Decisions, cutoffs: Cutoffs) -> dict[str, Any]:
     marks = [(cutoffs.lower, _("Lower cutoff"), "right"), (cutoffs.upper, _("Upper cutoff"), "left")]
     line = {"type": "line", "yref": "paper", "y0": 0, "y1": 1}
     dashes = {"line": {"color": "var(--text)", "width": 1.5, "dash": "dash"}}
-    label = {"yref": "paper", "y": 1, "showarrow": False, "font": {"color": "var(--text)"}}
+    label = {
+        "yref": "paper",
+        "y": 1,
+        "yanchor": "bottom",
+        "showarrow": False,
+        "font": {"color": "var(--text)"},
+    }
     layout = {
         "barmode": "overlay",
+        "legend": {"y": 1.1},
         "hovermode": "x unified",
         "xaxis": {
             "title": {"text": _("Score of the best candidate")},
-            "range": [first * BIN_WIDTH, TOP_SCORE + BIN_WIDTH],
+            "range": [first * BIN_WIDTH, TOP_SCORE + 3 * BIN_WIDTH],
             "tickformat": ",d",
             "hoverformat": ",d",
             "showgrid": False,

@@ -19,7 +19,7 @@ ROLES = {
     "analyst": Role.ANALYST,
 }
 NAME = "Sample project"
-COUNT_A, COUNT_B, NOISE = 20_000, 5_000, 1.5
+COUNT_A, COUNT_B = 20_000, 5_000
 PREPARE = "pareia.demo.prepare"
 
 
@@ -59,7 +59,7 @@ def prepare(job: Job) -> None:
     """What a manager would do: upload two files, accept the guessed mapping, and start a run."""
     manager = User.objects.get(username="manager")
     folder().mkdir(exist_ok=True)
-    write_people(folder(), COUNT_A, COUNT_B, noise=NOISE)
+    write_people(folder(), COUNT_A, COUNT_B)
     paths = [
         (folder() / old).replace(folder() / new)
         for old, new in [("a.csv", "cohort.csv"), ("b.csv", "events.csv")]

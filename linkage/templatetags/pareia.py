@@ -77,6 +77,6 @@ def tab(context: Any, view: str, argument: int, label: str) -> str:
 @register.simple_tag
 @cache
 def plotly_style_ids() -> list[str]:
-    """Plotly adds inline styles for its maps, which the content policy refuses, unless these ids are taken."""
+    """Unless these ids are taken, Plotly adds styles for its maps, which the content policy refuses."""
     script = Path(str(finders.find("plotly/plotly.min.js"))).read_text(encoding="utf-8")
     return re.findall(r'getElementById\("([0-9a-f]{64})"\)', script)

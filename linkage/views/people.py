@@ -1,5 +1,6 @@
 from django import forms
 from django.contrib import messages
+from django.contrib.auth.forms import UsernameField
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
@@ -14,7 +15,7 @@ from linkage.pipeline.errors import InputError
 
 
 class MemberForm(forms.Form):
-    username = forms.CharField(label=_("Username"), max_length=150, validators=[UnicodeUsernameValidator()])
+    username = UsernameField(label=_("Username"), max_length=150, validators=[UnicodeUsernameValidator()])
     role = forms.TypedChoiceField(label=_("Role"), choices=Role.choices, coerce=Role, initial=Role.REVIEWER)
 
 

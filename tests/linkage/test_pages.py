@@ -1,4 +1,5 @@
 import pytest
+from django.template.loader import render_to_string
 from django.urls import reverse
 
 
@@ -31,3 +32,7 @@ def test_pages_have_no_serious_accessibility_fault(page_of, manager, run, axe, s
         page.goto(address)
         page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
         assert axe(page) == [], address
+
+
+def test_the_page_for_a_crash_needs_no_request():
+    assert "Something went wrong" in render_to_string("500.html")
