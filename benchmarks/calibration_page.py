@@ -1,8 +1,8 @@
 """Times the calibration page on a small run and on a large one, each with a labelled sample.
 
-    python -m benchmarks.calibration_page [--small 10000] [--large 1000000]
+    python -m benchmarks.calibration_page [--small 10000] [--large 1150000]
 
-The runs are real, of invented people; sizes are B records, nearly all of which have a pair. Labels are
+The runs are real, of invented people; sizes are B records, about nine in ten of which have a pair. Labels are
 answered from the truth. Requests go through Django's whole stack, without a socket. The last line is JSON.
 """
 
@@ -12,8 +12,8 @@ import os
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import django
@@ -64,36 +64,42 @@ def calibrated_run(user: Any, records: int) -> Any:
     return run
 
 
-def milliseconds(work: Callable[[], object], times: int = 1) -> float:
-    spans = []
-    for _ in range(times):
-        start = time.perf_counter()
-        work()
-        spans.append(time.perf_counter() - start)
-    return round(1000 * median(spans), 1)
+def milliseconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return round(1000 * (time.perf_counter() - start), 1)
 
 
-def measure(user: Any, records: int) -> dict[str, float]:
+def measure(user: Any, sizes: list[int]) -> list[dict[str, float]]:
     from django.test import Client
     from django.urls import reverse
 
     from linkage import outcome
 
-    run, client = calibrated_run(user, records), Client(SERVER_NAME="localhost")
+    runs, client = [calibrated_run(user, records) for records in sizes], Client(SERVER_NAME="localhost")
     client.force_login(user)
 
-    def visit(view: str = "calibration", **query: int) -> None:
+    def visit(run: Any, view: str, **query: int) -> None:
         response = client.get(reverse(f"accuracy:{view}", args=[run.pk]), query)
         if response.status_code != 200:
             raise SystemExit(f"The {view} page answered {response.status_code}.")
 
-    return {
-        "pairs": len(outcome.current(run)),
-        "page_after_new_labels_ms": milliseconds(visit, VISITS),
-        "background_update_ms": milliseconds(do_jobs),
-        "page_ms": milliseconds(visit, VISITS),
-        "preview_ms": milliseconds(lambda: visit("preview", lower=7000, upper=9000), VISITS),
+    def medians(view: str, **query: int) -> list[float]:
+        """The runs take turns, so that other load on the machine falls on both."""
+        spans = [[milliseconds(partial(visit, run, view, **query)) for run in runs] for _ in range(VISITS)]
+        return list(np.median(spans, axis=0).round(1))
+
+    def update(run: Any) -> float:
+        visit(run, "calibration")
+        return milliseconds(do_jobs)
+
+    columns: dict[str, list[Any]] = {
+        "pairs": [len(outcome.current(run)) for run in runs],
+        "update_job_ms": [update(run) for run in runs],
+        "page_ms": medians("calibration"),
+        "preview_ms": medians("preview", lower=7000, upper=9000),
     }
+    return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
 
 
 def main() -> None:
@@ -101,7 +107,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--small", type=int, default=10_000)
-    parser.add_argument("--large", type=int, default=1_000_000)
+    parser.add_argument("--large", type=int, default=1_150_000)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
         # A data folder and a database of its own, whatever installation the environment names.
@@ -115,7 +121,7 @@ def main() -> None:
         settings.REDIS_URL = None  # Jobs are done in this process.
         call_command("migrate", verbosity=0)
         user = User.objects.create_superuser("benchmark")
-        small, large = (measure(user, records) for records in (arguments.small, arguments.large))
+        small, large = measure(user, [arguments.small, arguments.large])
     print(
         json.dumps({"small": small, "large": large, "ratio": round(large["page_ms"] / small["page_ms"], 2)})
     )

@@ -21,16 +21,17 @@ def unseen_partners(frame: Frame, shown: Flags, fit: Fit) -> Estimate:
 
 
 def hidden_by_blocking(loss: BlockingLoss, keys: int, links: list[int]) -> Estimate:
-    """The larger of two estimates that both tend to fall short, so the range reaches well above it.
+    """`links[k]` counts the links whose records share exactly k of the blocking keys.
 
-    `links[k]` counts the links whose records share exactly k of the blocking keys.
+    Chao's is a lower bound and the jackknife can overshoot, so the estimate lies midway. The rescue sample
+    is a second lower bound: it sees only the hidden partners that are good enough to link.
     """
     weight = loss.eligible / loss.searched if loss.searched else 1
     rescue = gamma_interval(loss.found * (weight - 1), loss.found * weight * (weight - 1), weight)
-    value = max(float(rescue.value), recapture(keys, links) - links[0])
-    return Estimate.of(
-        value, max(value / 2, float(rescue.low)), max(3 * value, float(rescue.high), links[1] * (keys > 1))
-    )
+    chao, jackknife = recapture(keys, links), links[1] * max(keys - 1, 0) / max(keys, 1)
+    value = max((chao + jackknife) / 2 - links[0], float(rescue.value))
+    low = max(min(chao - links[0], value) / 2, float(rescue.low))
+    return Estimate.of(value, low, max(2 * value, float(rescue.high)))
 
 
 def recapture(keys: int, links: list[int]) -> float:
