@@ -6,8 +6,11 @@ a process that was cancelled or given up for dead finds out at its next report a
 
 import errno
 import logging
+import shutil
+import tempfile
 import time
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
@@ -127,10 +130,24 @@ def perform(job: Job, meanwhile: AbstractContextManager[None] | None = None) -> 
         _end(job, State.DONE, result=result, fraction=1, details=job.details)
 
 
+@contextmanager
+def _in_worker(job: Job) -> Iterator[None]:
+    """Temporary files may hold records, so what a killed job leaves must go with its project."""
+    scratch, usual = job.project.folder / "scratch" / f"{job.pk}-{job.attempt}", tempfile.tempdir
+    scratch.mkdir(parents=True, exist_ok=True)
+    tempfile.tempdir = str(scratch)
+    try:
+        with beating(_as_seen(job)):
+            yield
+    finally:
+        tempfile.tempdir = usual
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
 def work(job_id: int) -> None:
     """What a worker does with an id: claim the job and perform it, with a heartbeat."""
     if job := claim(job_id):
-        perform(job, beating(_as_seen(job)))
+        perform(job, _in_worker(job))
         following = Job.objects.filter(function=job.function, subject_id=job.subject_id, part=job.part)
         for waiting in following.filter(state=State.QUEUED):
             queues.send(waiting.queue, waiting.pk)

@@ -44,9 +44,9 @@ def histogram(decisions: Decisions, cutoffs: Cutoffs) -> dict[str, Any]:
     bins = np.minimum(decisions.score.astype(np.int64) // BIN_WIDTH, count - 1)
     first = max(min(int(bins.min(initial=count)), cutoffs.lower // BIN_WIDTH) - 2, 0)
     styles = {
-        Zone.MATCH: (_("Match"), "var(--match)"),
-        Zone.NON_MATCH: (_("Non-match"), "var(--non-match)"),
         Zone.DUBIOUS: (_("Dubious"), "var(--dubious)"),
+        Zone.NON_MATCH: (_("Non-match"), "var(--non-match)"),
+        Zone.MATCH: (_("Match"), "var(--match)"),
     }
     data = []
     for zone, (name, colour) in styles.items():
@@ -66,8 +66,8 @@ def histogram(decisions: Decisions, cutoffs: Cutoffs) -> dict[str, Any]:
         "font": {"color": "var(--text)"},
     }
     layout = {
-        "barmode": "overlay",
-        "legend": {"y": 1.1},
+        "barmode": "stack",
+        "legend": {"y": 1.1, "traceorder": "normal"},
         "hovermode": "x unified",
         "xaxis": {
             "title": {"text": _("Score of the best candidate")},

@@ -1,7 +1,9 @@
 import errno
 import logging
+import tempfile
 import time
 from datetime import timedelta
+from pathlib import Path
 
 import django_rq
 import pytest
@@ -32,6 +34,10 @@ def fill_the_disk(job):
     raise OSError(errno.ENOSPC, "No space left on device")
 
 
+def leave_a_file(job):
+    return tempfile.mkdtemp()
+
+
 def never_report(job):
     while Job.objects.get(pk=job.pk).heartbeat == job.heartbeat:
         time.sleep(0.01)
@@ -60,6 +66,11 @@ def fall_silent(job):
 def test_a_job_keeps_what_its_function_returns(enqueue):
     job = performed(enqueue())
     assert (job.state, job.result, job.stage, job.percent) == ("done", 42, "doubling", 100)
+
+
+def test_a_jobs_temporary_files_stay_within_its_project_and_are_removed(enqueue, project):
+    left = Path(performed(enqueue(leave_a_file)).result)
+    assert left.is_relative_to(project.folder) and not left.exists()
 
 
 def test_asking_twice_makes_one_job_and_delivering_it_twice_runs_it_once(enqueue):
