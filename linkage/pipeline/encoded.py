@@ -117,7 +117,7 @@ def read_key(path: Path) -> bytes:
 
 def side_of(table: Table, spec: Spec) -> Side:
     """Which of a spec's two mappings fits this file."""
-    fits: list[Side] = [side for side in ("a", "b") if set(spec.columns(side)) <= set(table.columns)]  # type: ignore[misc]
+    fits: list[Side] = [side for side in ("a", "b") if set(spec.columns(side)) <= set(table.columns)]
     return fits[0] if fits else "a"
 
 

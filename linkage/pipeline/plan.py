@@ -179,7 +179,7 @@ def preview_of(plan: Plan, studied: Study) -> Preview:
         worst := max(blocked, key=lambda cost: cost.largest_block, default=None)
     ) and worst.largest_block > LARGE_BLOCK:
         template = (
-            "One block of the key %(key)s needs about %(count)s comparisons, so the run will be slow. "
+            "One block of the key %(key)s holds about %(count)s pairs, which may make the run slow. "
             "If many records share a filler value, declare it missing."
         )
         warnings.append(Message(template, {"key": worst.key, "count": f"{worst.largest_block:,}"}))

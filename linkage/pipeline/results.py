@@ -94,7 +94,7 @@ class Candidates(Columns):
     def find(self, row_a: ArrayLike, row_b: ArrayLike) -> Array:
         """The index of each pair, or -1 where it is no candidate."""
         wanted_a, wanted_b = np.asarray(row_a), np.asarray(row_b, self.row_b.dtype)
-        first, end = (np.searchsorted(self.row_b, wanted_b, side) for side in ("left", "right"))  # type: ignore[call-overload]
+        first, end = (np.searchsorted(self.row_b, wanted_b, side) for side in ("left", "right"))
         found = np.full(wanted_b.shape, -1, np.int64)
         for step in range(int(np.max(end - first, initial=0))):
             at = np.minimum(first + step, len(self) - 1)

@@ -16,10 +16,12 @@ from compute.device import Scorer
 from compute.hits import collect
 from compute.jit import frozen
 from linkage.pipeline.encode import Encoded
+from linkage.pipeline.hashing import count
 from linkage.pipeline.index import Blocks, block_pairs, build_blocks, key_hashes, shared_key_hashes
+from linkage.pipeline.keys import Key
 from linkage.pipeline.plan import Plan, load_plan
 from linkage.pipeline.results import Array
-from linkage.pipeline.shortlist import KEY_BONUS, Pairs, Shortlist
+from linkage.pipeline.shortlist import KEPT, KEY_BONUS, Pairs, Shortlist
 from linkage.pipeline.spec import TOP_SCORE
 from linkage.pipeline.spool import Spool, open_spool
 from linkage.pipeline.store import read_array, replacing, write_arrays
@@ -145,10 +147,27 @@ def read_found(folder: Path, shard: int) -> Pairs:
 
 
 def make_comparer(plan: Plan, streamed: Spool, held: Encoded) -> Comparer:
-    blocks = list(ordered_map(lambda key: build_blocks(key_hashes(held.atoms, key)), plan.keys))
-    return Comparer(
-        plan, streamed, held, blocks + [build_blocks(shared_key_hashes(held.key))] * bool(plan.spec.key_a)
-    )
+    left_out = surplus_copies(held)[0]
+
+    def indexed(key: Key | None) -> Blocks:
+        hashes = shared_key_hashes(held.key) if key is None else key_hashes(held.atoms, key)
+        hashes[left_out] = 0
+        return build_blocks(hashes)
+
+    keys: list[Key | None] = [*plan.keys, *[None] * bool(plan.spec.key_a)]
+    return Comparer(plan, streamed, held, list(ordered_map(indexed, keys)))
+
+
+def surplus_copies(held: Encoded) -> tuple[Array, Array]:
+    """The rows that repeat a record more often than a shortlist has places, and the first copy of each.
+
+    They are left out of the index, so that a record repeated 20,000 times makes no huge block.
+    """
+    rows = np.flatnonzero(count(held.content).of(held.content) > KEPT)
+    rows = rows[np.lexsort((held.tie[rows], held.content[rows]))]
+    first = np.searchsorted(held.content[rows], held.content[rows])
+    surplus = np.arange(len(rows)) - first >= KEPT
+    return rows[surplus], rows[first[surplus]]
 
 
 def publish(comparer: Comparer) -> None:

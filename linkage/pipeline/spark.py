@@ -45,7 +45,7 @@ def _compare(master: str, backend: str, folder: Path, shards: list[int]) -> Iter
 
         def run() -> list[str]:
             context.setJobGroup(group, "Pareia: compare shards", interruptOnCancel=True)
-            return context.parallelize(shards, len(shards)).flatMap(task).collect()  # type: ignore[no-any-return]
+            return context.parallelize(shards, len(shards)).flatMap(task).collect()
 
         # A job reports only at its end, so progress is read from the folder.
         job = pool.submit(run)

@@ -10,8 +10,16 @@ from compute import Device, DeviceShare, share_work
 from linkage.pipeline.encode import Encoded
 from linkage.pipeline.plan import Plan
 from linkage.pipeline.progress import Tracker
-from linkage.pipeline.shards import Comparer, found_path, make_comparer, merge, publish, read_found
-from linkage.pipeline.shortlist import Pairs
+from linkage.pipeline.shards import (
+    Comparer,
+    found_path,
+    make_comparer,
+    merge,
+    publish,
+    read_found,
+    surplus_copies,
+)
+from linkage.pipeline.shortlist import KEPT, Pairs, Shortlist
 from linkage.pipeline.spool import Spool
 
 # Has `shards.link_shard(folder, shard)` called for each shard, anywhere that sees the folder, and yields
@@ -45,7 +53,22 @@ def compare_all(
     else:
         share_work(devices, waiting, comparer.compare, finished, split)
     found = (read_found(streamed.folder, shard) for shard in streamed.shards)
-    return comparer.plan, merge(plan, found, len(held))
+    best = merge(plan, found, len(held))
+    return comparer.plan, _with_copies(best, held) if plan.streamed == "a" else best
+
+
+def _with_copies(best: Pairs, held: Encoded) -> Pairs:
+    """The B records that were left out of the index take the pairs of their first copy."""
+    copies, originals = surplus_copies(held)
+    if not len(copies):
+        return best
+    shortlist = Shortlist(len(held))
+    shortlist.offer(best)
+    first, end = (np.searchsorted(best.row_b, originals + step) for step in (0, 1))
+    for place in range(KEPT):
+        has = first + place < end
+        shortlist.offer(replace(best.take(first[has] + place), row_b=copies[has]))
+    return shortlist.pairs()
 
 
 def _bounded(comparer: Comparer, device: Device) -> Comparer:

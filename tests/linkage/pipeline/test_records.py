@@ -8,7 +8,7 @@ from linkage.pipeline.errors import InputError
 from linkage.pipeline.guess import guess_spec
 from linkage.pipeline.read import open_table
 from linkage.pipeline.results import Reason, Zone
-from linkage.pipeline.run import preview
+from linkage.pipeline.run import link, preview
 from linkage.pipeline.spec import Method
 from tests.linkage.pipeline.linked import (
     HEADER,
@@ -189,7 +189,9 @@ def test_a_huge_block_is_warned_of_before_the_run(tmp_path):
     a, b = map(open_table, files)
     foreseen = preview(a, b, guess_spec(a, b))
     assert max(key.largest_block for key in foreseen.keys) >= 400_000_000
-    assert "will be slow" in foreseen.warnings[0].render()
+    assert "make the run slow" in foreseen.warnings[0].render()
+    run = link(a, b, foreseen.spec, tmp_path / "run")
+    assert len(run.candidates) <= 4 * run.count_b and len(dubious(run)) >= 20_000
 
 
 @pytest.mark.parametrize("method", list(Method))
