@@ -75,7 +75,7 @@ class RunAdmin(ReadOnly):
     def run_again(self, request: HttpRequest, chosen: QuerySet[Run]) -> None:
         for run in chosen:
             if run.mapping:
-                options = {"backend": run.backend, "split": run.split, "engine": run.engine}
+                options = {name: getattr(run, name) for name in ("backend", "split", "engine")}
                 again = runs.start(access.user(request), run.mapping, run.asked, **options)
                 self.message_user(request, _("Started run %(run)s") % {"run": again.pk})
 
@@ -103,6 +103,6 @@ class JobAdmin(ReadOnly):
 
 @admin.register(AuditEntry)
 class AuditAdmin(ReadOnly):
-    list_display = fields = ["at", "user", "project_id", "__str__"]
+    list_display = fields = ("at", "user", "project_id", "__str__")
     list_filter = ["user"]
     list_select_related = ["user"]

@@ -75,7 +75,7 @@ class _Worker:
 
 def compare(run: Run, job: Job, helpers: list[str], folder: Path, shards: list[int]) -> Iterator[int]:
     """With its first three arguments given, an `Executor` for the engine."""
-    task = {"folder": str(folder.relative_to(run.folder)), "shards": shards}
+    task: dict[str, Any] = {"folder": str(folder.relative_to(run.folder)), "shards": shards}
     invited = [
         jobs.enqueue(HELP, run.pk, run.project, queue=queue, part=part, **task).pk
         for part, queue in enumerate(helpers, 2)
