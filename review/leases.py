@@ -4,14 +4,47 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.contrib.auth.models import User
-from django.db.models import Exists, F, Func, OuterRef, Q, QuerySet, Subquery
+from django.db import connection
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from review import batches
-from review.models import Lease, Policy, Queue, State, Task, Vote
+from review.models import Lease, Pair, Policy, Queue, State, Vote
 from review.pairs import locked
 
 HAND = 3  # the pair on the screen, and two loaded behind it
+
+# These follow every decision, with the lock held. The ORM would take several times longer to build
+# them than the database takes to run them.
+_WAITING = """
+    SELECT pair.*, task.calibration FROM review_task task JOIN review_pair pair ON pair.id = task.pair_id
+    WHERE task.queue_id = %(queue)s AND task.state = %(state)s
+"""
+_HELD = f"""{_WAITING}
+    AND task.pair_id IN (
+        SELECT pair_id FROM review_lease
+        WHERE user_id = %(user)s AND adjudicating = %(adjudicating)s AND expires > %(now)s)
+    ORDER BY NOT task.calibration, task.position  -- not the index's order, so that the leases lead the search
+"""
+_FREE = f"""{_WAITING}
+    AND NOT EXISTS (
+        SELECT 1 FROM review_lease
+        WHERE pair_id = pair.id AND user_id = %(user)s AND adjudicating = %(adjudicating)s
+        AND (skipped OR expires > %(now)s))
+    AND (%(adjudicating)s OR NOT EXISTS (
+        SELECT 1 FROM review_vote
+        WHERE pair_id = pair.id AND user_id = %(user)s AND kind = 'review' AND "current"))
+    AND CASE WHEN %(adjudicating)s THEN 1 ELSE pair.wanted - pair.reviews END > (
+        SELECT COUNT(*) FROM review_lease
+        WHERE pair_id = pair.id AND adjudicating = %(adjudicating)s AND expires > %(now)s)
+    ORDER BY task.calibration DESC, task.position LIMIT %(count)s
+"""
+_HOLD = """
+    INSERT INTO review_lease (pair_id, user_id, adjudicating, expires, skipped, desk)
+    VALUES (%(pair)s, %(user)s, %(adjudicating)s, %(expires)s, FALSE, %(desk)s)
+    ON CONFLICT (pair_id, user_id, adjudicating)
+    DO UPDATE SET expires = excluded.expires, desk = excluded.desk
+"""
 
 
 @dataclass(frozen=True)
@@ -29,21 +62,20 @@ class Desk:
         return Vote.Kind.ADJUDICATION if self.adjudicating else Vote.Kind.REVIEW
 
     @property
-    def leases(self) -> QuerySet[Lease]:
-        return Lease.objects.filter(user=self.user, adjudicating=self.adjudicating)
+    def state(self) -> State:
+        """Of the pairs that await this kind of desk."""
+        return State.DISPUTED if self.adjudicating else State.OPEN
 
     @property
-    def tasks(self) -> QuerySet[Task]:
-        """Those that await this kind of desk, the next first."""
-        state = State.DISPUTED if self.adjudicating else State.OPEN
-        return Task.objects.filter(queue=self.queue, state=state).order_by("-calibration", "position")
+    def leases(self) -> QuerySet[Lease]:
+        return Lease.objects.filter(user=self.user, adjudicating=self.adjudicating)
 
     def expiry(self) -> datetime:
         return timezone.now() + timedelta(minutes=self.policy.lease_minutes)
 
 
-def deal(desk: Desk) -> list[Task]:
-    """Renew the person's leases and top them up to a full hand."""
+def deal(desk: Desk) -> dict[Pair, bool]:
+    """Renew the person's leases and top them up to a full hand. Each pair maps to whether it is blind."""
     hand = _top_up(desk)
     if len(hand) < HAND and not desk.adjudicating:
         batches.refill(desk.queue)
@@ -51,33 +83,23 @@ def deal(desk: Desk) -> list[Task]:
     return hand
 
 
-def _top_up(desk: Desk) -> list[Task]:
-    with locked(desk.queue.files):
-        now = timezone.now()
-        # Two steps, so that the database starts from the few leases and not from the many tasks.
-        held = list(desk.leases.filter(expires__gt=now).values_list("pair_id", flat=True))
-        hand = list(desk.tasks.filter(pair__in=held).select_related("pair"))
+def _top_up(desk: Desk) -> dict[Pair, bool]:
+    as_stored = connection.ops.adapt_datetimefield_value
+    terms = {
+        "queue": desk.queue.pk,
+        "state": desk.state.value,
+        "user": desk.user.pk,
+        "adjudicating": desk.adjudicating,
+        "desk": desk.token,
+    }
+    with locked(desk.queue.files), connection.cursor() as cursor:
+        terms |= {"now": as_stored(timezone.now()), "expires": as_stored(desk.expiry())}
+        hand = list(Pair.objects.raw(_HELD, terms))
         if len(hand) < HAND:
-            hand += _free(desk, now).exclude(pair__in=held).select_related("pair")[: HAND - len(hand)]
-        terms = {"user": desk.user, "adjudicating": desk.adjudicating, "desk": desk.token}
-        Lease.objects.bulk_create(
-            [Lease(pair=task.pair, expires=desk.expiry(), **terms) for task in hand],
-            update_conflicts=True,
-            unique_fields=["pair", "user", "adjudicating"],
-            update_fields=["expires", "desk"],
-        )
-    return hand
-
-
-def _free(desk: Desk, now: datetime) -> QuerySet[Task]:
-    pair = OuterRef("pair_id")
-    holders = Lease.objects.filter(pair=pair, adjudicating=desk.adjudicating, expires__gt=now)
-    tasks = desk.tasks.exclude(Exists(desk.leases.filter(pair=pair, skipped=True)))
-    if desk.adjudicating:
-        return tasks.exclude(Exists(holders))
-    voted = Vote.objects.filter(pair=pair, user=desk.user, kind=desk.kind, current=True)
-    holding = Subquery(holders.values(count=Func("pk", function="COUNT")))
-    return tasks.filter(~Exists(voted) & Q(pair__wanted__gt=F("pair__reviews") + holding))
+            hand += Pair.objects.raw(_FREE, {**terms, "count": HAND - len(hand)})
+        for pair in hand:
+            cursor.execute(_HOLD, {**terms, "pair": pair.pk})
+    return {pair: bool(vars(pair)["calibration"]) for pair in hand}
 
 
 def lease_of(desk: Desk, pair_id: int) -> Lease | None:
@@ -94,7 +116,7 @@ def resume(desk: Desk, lease: Lease) -> None:
 
 
 def skipped(desk: Desk) -> QuerySet[Lease]:
-    return desk.leases.filter(skipped=True, pair__in=desk.tasks.values("pair"))
+    return desk.leases.filter(skipped=True, pair__tasks__queue=desk.queue, pair__tasks__state=desk.state)
 
 
 def unskip(desk: Desk) -> None:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from linkage import outcome
 from linkage.models import Run
@@ -42,10 +42,11 @@ def queue_of(run: Run) -> Queue:
 def locked(files: FilePair) -> Iterator[None]:
     """A transaction in which nobody else leases or tallies these files' pairs.
 
-    PostgreSQL locks the row. SQLite ignores that, but its transactions take the write lock as they begin.
+    PostgreSQL locks the row. SQLite's transactions take the write lock as they begin.
     """
     with transaction.atomic():
-        FilePair.objects.select_for_update(no_key=True).values_list("pk").get(pk=files.pk)
+        if connection.features.has_select_for_update:
+            FilePair.objects.select_for_update(no_key=True).values_list("pk").get(pk=files.pk)
         yield
 
 

@@ -122,7 +122,7 @@ def release(request: HttpRequest, run_id: int) -> HttpResponse:
 
 def _hand(request: HttpRequest, desk: Desk, data: dict[str, Any]) -> dict[str, Any]:
     hand, have = leases.deal(desk), data["have"].split()
-    new = {task.pair: task.calibration for task in hand if str(task.pair_id) not in have}
+    new = {pair: blind for pair, blind in hand.items() if str(pair.pk) not in have}
     if data["want"] is not None and (lease := leases.lease_of(desk, data["want"])):
         new[lease.pair] = _blind(lease.pair)
     if new:
@@ -132,7 +132,7 @@ def _hand(request: HttpRequest, desk: Desk, data: dict[str, Any]) -> dict[str, A
     progress = progress_of(desk.queue)
     left = progress.disputed if desk.adjudicating else progress.left
     answer = {
-        "hand": [task.pair_id for task in hand],
+        "hand": [pair.pk for pair in hand],
         "cards": {pair.pk: _card(desk, pair, blind) for pair, blind in new.items()},
         "done": 1 - left / max(progress.total, 1),
         "progress": gettext("%(settled)s settled, %(left)s to go")
@@ -153,11 +153,13 @@ def _card(desk: Desk, pair: Pair, blind: bool, revealed: Collection[str] = ()) -
     card = cards.card_of(desk.queue, pair.row_a, pair.row_b, blind=blind, revealed=shown_fields)
     if card is None:
         return None
-    given = pair.votes.filter(current=True).select_related("user").order_by("pk")
+    given = (
+        list(pair.votes.filter(current=True).select_related("user").order_by("pk")) if pair.changed else []
+    )
     shown = {
         "pair": pair,
         "card": card,
-        "mine": given.filter(user=desk.user, kind=desk.kind).first() if pair.changed else None,
+        "mine": next((vote for vote in given if (vote.user, vote.kind) == (desk.user, desk.kind)), None),
         "votes": given if desk.adjudicating and not blind else (),
     }
     return render_to_string("review/card.html", shown)
