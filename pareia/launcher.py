@@ -98,7 +98,11 @@ def serving(host: str, port: int) -> Iterator[tuple[Supervisor, str]]:
         elif not os.environ.get("REDIS_URL"):
             children.start("redis", _run_redis)
         wait_for_redis()
-        import_module(settings.ROOT_URLCONF)
+        for module in (
+            settings.ROOT_URLCONF,
+            "linkage.pipeline.run",
+        ):  # so that no first request waits for them
+            import_module(module)
         # The socket stays ours, so requests wait while the web server restarts.
         children.start(WEB, partial(_run_web, listener.fileno()))
         yield children, url_of(listener)

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from django.urls import reverse
 
-from linkage import jobs, outcome, runs, zones
-from linkage.models import Job, Mapping, Run
+from linkage import datasets, jobs, mappings, outcome, runs, zones
+from linkage.models import Dataset, Job, Mapping, Run
+from linkage.pipeline.encoded import encode_file, make_key
 from linkage.pipeline.results import DecidedBy
 from linkage.pipeline.spec import Cutoffs, from_toml
 
@@ -103,6 +104,34 @@ def test_a_run_does_not_wait_for_the_count_of_its_cost(submit):
     submit("estimate")
     submit()
     assert Job.objects.get(function=runs.COUNT).state == "cancelled"
+
+
+def test_spark_is_offered_only_once_the_administrator_names_a_master(submit, settings, run_jobs):
+    submit(engine="spark")
+    settings.SPARK_MASTER = "local[1]"
+    submit(engine="spark")
+    assert [run.engine for run in Run.objects.all()] == ["spark", "local"]
+    settings.SPARK_MASTER = None
+    run_jobs()
+    assert "no Spark master" in runs.job_of(Run.objects.first()).problem
+
+
+def test_encoded_files_are_linked_under_the_spec_that_they_carry(
+    linked, manager, mapping, run_jobs, tmp_path
+):
+    key, files = make_key().encode(), []
+    for side, plain in mapping.datasets.items():
+        encode_file(plain.open(), mapping.asked, side, key, path := tmp_path / f"{side}.pareia")
+        with path.open("rb") as file:
+            files.append(
+                datasets.receive(manager.user, plain.project, path.name, file.read, path.stat().st_size)
+            )
+    run_jobs()
+    encoded = mappings.start(manager.user, *(Dataset.objects.get(pk=file.pk) for file in files))[0]
+    assert "method" not in manager.get(reverse("linkage:new_run", args=[encoded.pk])).context["form"].fields
+    run = linked(mapping=encoded, method="full")
+    assert outcome.stored(run).encoded and run.asked.method == "weighted"
+    assert 440 < outcome.current(run).linked.sum() < 520  # of 480 true links
 
 
 def test_a_split_that_fits_no_devices_is_refused_with_the_reason(submit, run_jobs, manager):
