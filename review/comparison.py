@@ -25,7 +25,6 @@ TITLES = {
     Kind.MIDDLE_NAME: _("Middle name"),
     Kind.SURNAME: _("Surname"),
     Kind.MOTHER_NAME: _("Mother's name"),
-    Kind.DATE: _("Birth date"),
     Kind.SEX: _("Sex"),
     Kind.MUNICIPALITY: _("Municipality"),
 }
@@ -78,10 +77,13 @@ def _marked(stretches: list[tuple[str, str, bool]]) -> SafeString:
 def titles(spec: Spec) -> list[str]:
     """A field is called by its kind, unless that would not tell it from another."""
     kinds = Counter(field.kind for field in spec.fields)
-    return [
-        str(TITLES[field.kind]) if field.kind in TITLES and kinds[field.kind] == 1 else field.name
-        for field in spec.fields
-    ]
+
+    def title(field: Field) -> str:
+        if field.kind in TITLES and kinds[field.kind] == 1:
+            return str(TITLES[field.kind])
+        return str(_("Birth date")) if field.name == "birth_date" else field.name
+
+    return [title(field) for field in spec.fields]
 
 
 def compare(field: Field, title: str, values: tuple[str, str] | None, dice: int, masked: bool) -> Compared:

@@ -134,7 +134,7 @@ def _hand(request: HttpRequest, desk: Desk, data: dict[str, Any]) -> dict[str, A
     answer = {
         "hand": [pair.pk for pair in hand],
         "cards": {pair.pk: _card(desk, pair, blind) for pair, blind in new.items()},
-        "done": 1 - left / max(progress.total, 1),
+        "done": progress.settled / max(progress.total, 1),
         "progress": gettext("%(settled)s settled, %(left)s to go")
         % {"settled": number(progress.settled), "left": number(left)},
     }
