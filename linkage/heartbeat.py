@@ -4,6 +4,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from types import FrameType
 
 from django.db import DatabaseError, InterfaceError, connection
@@ -18,6 +19,11 @@ GRACE_BEATS = 2  # in which a job that reports its progress stops by itself
 
 class Cancelled(Exception):
     """This process no longer holds the job."""
+
+
+def abandon(jobs: QuerySet[Job]) -> None:
+    """For jobs whose process is known to be dead: they are taken up again without the usual wait."""
+    jobs.filter(state=Job.State.RUNNING).update(heartbeat=datetime.fromtimestamp(0, UTC))
 
 
 @contextmanager

@@ -4,7 +4,6 @@ Every change of state is a conditional UPDATE on (state, attempt). So a job deli
 a process that was cancelled or given up for dead finds out at its next report and can change nothing.
 """
 
-import errno
 import logging
 import shutil
 import tempfile
@@ -22,7 +21,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from linkage import queues
+from linkage import disk, queues
 from linkage.heartbeat import Cancelled, beating
 from linkage.models import Job, Project
 from linkage.models.jobs import State
@@ -123,7 +122,8 @@ def perform(job: Job, meanwhile: AbstractContextManager[None] | None = None) -> 
     except InputError as error:
         _end(job, State.REFUSED, error.message)
     except Exception as error:
-        full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        if full := disk.was_full(error):
+            disk.release()
         logger.exception("Job %s, %s, failed.", job.pk, job)
         _end(job, State.FAILED, DISK_FULL if full else CRASHED)
     else:

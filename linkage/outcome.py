@@ -13,7 +13,7 @@ from linkage.models import Job, Run
 from linkage.pipeline.decide import decide
 from linkage.pipeline.results import Decisions, Labels
 from linkage.pipeline.spec import Cutoffs
-from linkage.pipeline.store import StoredRun, open_run
+from linkage.pipeline.store import StoredRun, open_run, write_array
 from linkage.signals import cutoffs_changed
 
 ANNOUNCE = "linkage.outcome.announce_cutoffs"
@@ -54,7 +54,7 @@ def set_cutoffs(run: Run, cutoffs: Cutoffs, probability: np.ndarray | None = Non
     if probability is not None:
         # A new name each time: no reader can meet the file until the row that names it is saved.
         run.probability_file = f"probability-{secrets.token_hex(8)}.npy"
-        np.save(run.folder / run.probability_file, probability, allow_pickle=False)
+        write_array(run.folder / run.probability_file, probability)
     with transaction.atomic():
         run.save(update_fields=["lower", "upper", "probability_file"])
         return jobs.enqueue(ANNOUNCE, run.pk, run.project)

@@ -9,11 +9,14 @@ from uuid import uuid4
 import django_rq
 import rq
 from django.conf import settings
+from django.db import DatabaseError, connections
 from redis import RedisError
 from rq.serializers import JSONSerializer
 from rq.worker_registration import register
 
 from linkage import gpus
+from linkage.heartbeat import abandon
+from linkage.models import Job
 
 logger = logging.getLogger(__name__)
 
@@ -38,10 +41,21 @@ class Worker(rq.Worker):
             (self.connection if pipeline is None else pipeline).hset(self.key, mapping=self.serialize())
             register(self, pipeline)
 
+    def fork_work_horse(self, job: rq.job.Job, queue: rq.Queue) -> None:
+        self._job_id = job.args[0]
+        super().fork_work_horse(job, queue)
+
+    def handle_work_horse_killed(self, *_: Any) -> None:  # type: ignore[override]
+        with suppress(DatabaseError):
+            abandon(Job.objects.filter(pk=self._job_id))
+        connections.close_all()  # The next work-horse must not inherit one.
+
     def request_stop(self, signum: int, frame: FrameType | None) -> None:
         """Stop now: a run may have hours left, and resumes from its shards."""
         if self.horse_pid:
             self.kill_horse()
+            self.wait_for_horse()
+            self.handle_work_horse_killed()
         raise SystemExit
 
 

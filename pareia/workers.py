@@ -17,7 +17,7 @@ from django.db import DatabaseError, InterfaceError, connections
 from django_rq.workers import get_worker
 from redis import RedisError
 
-from linkage import jobs, projects
+from linkage import disk, jobs, projects
 from linkage.models import Job
 from pareia import supervisor
 
@@ -68,6 +68,7 @@ def _work(job_id: int) -> None:
 def watch(children: supervisor.Supervisor, also: Callable[[], None] | None = None) -> NoReturn:
     tidied = -float("inf")
     while True:
+        disk.tend()
         children.revive()
         try:
             jobs.recover()

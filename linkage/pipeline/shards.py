@@ -24,7 +24,7 @@ from linkage.pipeline.results import Array
 from linkage.pipeline.shortlist import KEPT, KEY_BONUS, Pairs, Shortlist
 from linkage.pipeline.spec import TOP_SCORE
 from linkage.pipeline.spool import Spool, open_spool
-from linkage.pipeline.store import read_array, replacing, write_arrays
+from linkage.pipeline.store import read_array, write_array, write_arrays
 from linkage.pipeline.threads import ordered_map
 
 _HITS_AT_ONCE = 1 << 20
@@ -44,8 +44,7 @@ class Comparer:
         pairs, compared = self.shortlist(device, records, self.streamed.starts[shard])
         folder = self.streamed.folder
         write_arrays(folder, {f"whole-{shard}": records.whole, f"tie-{shard}": records.tie})
-        with replacing(found_path(folder, shard)) as temporary:
-            np.save(temporary, np.array([*pairs.arrays().values()], np.int64))
+        write_array(found_path(folder, shard), np.array([*pairs.arrays().values()], np.int64))
         return compared
 
     def shortlist(self, device: Device, records: Encoded, first_row: int) -> tuple[Pairs, int]:

@@ -19,6 +19,7 @@ from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
+from numpy.lib import format as npy
 from numpy.typing import ArrayLike
 
 from linkage.pipeline.errors import InputError
@@ -45,10 +46,17 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
         temporary.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
+def write_array(path: Path, array: Array) -> None:
+    """Not `np.save`, whose error on a full disk does not give the cause."""
+    array = np.asarray(array, order="C")
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(array))
+        file.write(array.reshape(-1).view(np.uint8).data)
+
+
 def write_arrays(folder: Path, arrays: Mapping[str, Array]) -> None:
     for name, array in arrays.items():
-        with replacing(folder / f"{name}.npy") as temporary:
-            np.save(temporary, array)
+        write_array(folder / f"{name}.npy", array)
 
 
 def read_array(folder: Path, name: str) -> Array:
