@@ -68,6 +68,9 @@ def creating(migrations: Migrations) -> Iterator[None]:
         graph = executor.loader.graph
         ordered = dict.fromkeys(step for target in migrations for step in graph.forwards_plan(target))
         executor.migrate(None, [(graph.nodes[step], False) for step in ordered])  # type: ignore[misc]
+        with connection.cursor() as cursor:  # Migrations add rows, which the backup has as well.
+            for name in tables_of(schema(migrations)):
+                cursor.execute(f"DELETE FROM {connection.ops.quote_name(name)}")
         yield
 
 

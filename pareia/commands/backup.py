@@ -1,5 +1,6 @@
 """`pareia backup FILE`."""
 
+import signal
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -21,6 +22,7 @@ def run(arguments: Namespace) -> None:
     launcher.set_up()
     from pareia.backups.save import save
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the draft is removed
     manifest = save(arguments.file)
     size = arguments.file.stat().st_size / 1e6
     print(f"Wrote {arguments.file} ({size:,.1f} MB). It holds personal data, and is not encrypted.")

@@ -15,11 +15,14 @@ def run(arguments: Namespace) -> None:
     from django.conf import settings
 
     from linkage import import_folder
+    from linkage.heartbeat import abandon
+    from linkage.models import Job
     from pareia.backups.restore import restore
 
     with launcher.sole_server():
         manifest = restore(arguments.file)
         launcher.migrate()
+        abandon(Job.objects.all())
     print(f"Restored the backup of {manifest.made} to {settings.HOME}. Start it with `pareia serve`.")
     for path in manifest.outside:
         if not import_folder.stamp(Path(path)):

@@ -52,14 +52,14 @@ class Installation(Service):
         for pid in pids:
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
-        wait_for(lambda: not any(map(_alive, pids)))
+        wait_for(lambda: not any(map(alive, pids)))
 
     def revived(self, name, old):
         wait_for(lambda: self.pid(name) != old, A_MINUTE)
 
 
 def copy_home(source, target):
-    shutil.copytree(source, target, ignore=shutil.ignore_patterns("*.sock"), dirs_exist_ok=True)
+    shutil.copytree(source, target, ignore=shutil.ignore_patterns("*.sock", "*reserve"), dirs_exist_ok=True)
 
 
 def family(pid):
@@ -79,7 +79,7 @@ def parent_of(pid):
     return int(_status(pid)[1])
 
 
-def _alive(pid):
+def alive(pid):
     return _status(pid)[0] not in "XZ"
 
 

@@ -1,0 +1,102 @@
+"""`python -m tests.formats.record` writes tests/formats/VERSION.zip. Run it for each release.
+
+home/          a small data folder, with one of everything that Pareia stores; its people are invented
+backup.zip     what `pareia backup` makes of that folder
+seen.json      what `tests.formats.visit` found in it
+"""
+
+import json
+import os
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from pareia import launcher
+
+HERE = Path(__file__).resolve().parent
+
+
+def record(scratch, out):
+    os.environ.pop("DATABASE_URL", None)
+    os.environ["PAREIA_HOME"] = str(home := scratch / "home")
+    launcher.set_up()
+    from django.conf import settings
+    from django.contrib.sessions.models import Session
+    from django.db import connection
+
+    from pareia.backups.save import save
+    from tests.formats.visit import visit
+
+    settings.REDIS_URL = None
+    launcher.migrate()
+    fill(scratch)
+    (scratch / "seen.json").write_text(json.dumps(visit(), indent=1))
+    Session.objects.all().delete()
+    save(scratch / "backup.zip")
+    connection.cursor().execute("VACUUM")  # Deleted rows linger in free pages.
+    connection.close()
+    stored = [home / "pareia.sqlite3", *sorted(path for path in home.glob("projects/**/*") if path.is_file())]
+    private = [str(scratch), str(HERE.parents[1]), sys.prefix, settings.SECRET_KEY]
+    with ZipFile(out, "w", ZIP_DEFLATED, compresslevel=9) as archive:
+        for path in [*stored, scratch / "backup.zip", scratch / "seen.json"]:
+            assert not any(text.encode() in path.read_bytes() for text in private), path.name
+            archive.write(path, path.relative_to(scratch))
+
+
+def fill(scratch):
+    from django.contrib.auth.models import User
+    from django.core.files import File
+
+    from accuracy import changes
+    from linkage import datasets, exports, mappings, projects, runs
+    from linkage.pipeline.encoded import encode_file, make_key
+    from linkage.pipeline.spec import Cutoffs
+    from linkage.pipeline.synthetic import write_people
+    from review import leases, votes
+    from review.pairs import queue_of
+    from review.policies import policy_of
+    from tests.formats.visit import finish_jobs
+
+    def upload(name):
+        with (scratch / name).open("rb") as file:
+            return datasets.receive(user, project, name, file.read, (scratch / name).stat().st_size)
+
+    def link(*names):
+        files = [upload(name) for name in names]
+        finish_jobs(*files)
+        mapping = mappings.start(user, *files)[0]
+        if not mapping.confirmed:
+            mappings.confirm(user, mapping, mapping.asked)
+        finish_jobs(run := runs.start(user, mapping, mapping.asked))
+        return run
+
+    user = User.objects.create(username="manager", password="!", is_superuser=True)  # "!" matches no password
+    project = projects.create(user, "Invented people")
+    write_people(scratch, 200, 80, noise=2)
+    run = link("a.csv", "b.csv")
+
+    key = make_key().encode()
+    for side, dataset in run.mapping.datasets.items():
+        encode_file(dataset.open(), run.asked, side, key, scratch / f"{side}.pareia")
+    link("a.pareia", "b.pareia")
+
+    changes.ask_round(user, run, after=0, size=20, seed=1)
+    finish_jobs()
+    desk = leases.Desk(queue_of(run), policy_of(project), user, False, "desk")
+    for task, label in zip(leases.deal(desk), ["match", "non-match", "unsure"], strict=False):
+        votes.cast(desk, leases.lease_of(desk, task.pair_id), votes.Ballot(label, note="An arbitrary answer"))
+    changes.ask_version(user, run, Cutoffs(run.lower - 100, run.upper), after=1, reason="To retrain")
+    finish_jobs(run)
+    with (scratch / "truth.csv").open("rb") as truth:
+        changes.ask_truth(user, run, File(truth, "truth.csv"))
+    exports.order(user, run, "linked", "csv", {"a": ["id", "sex"], "b": ["id"]})
+    finish_jobs()
+
+
+if __name__ == "__main__":
+    out = Path(sys.argv[1]) if sys.argv[1:] else HERE / f"{version('pareia')}.zip"
+    with TemporaryDirectory() as scratch:
+        record(Path(scratch).resolve(), out)
+    print(f"Wrote {out} ({out.stat().st_size // 1000} kB)")
