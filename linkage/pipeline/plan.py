@@ -174,19 +174,18 @@ def preview_of(plan: Plan, studied: Study) -> Preview:
         costs.append(KeyCost(ALL_PAIRS, *drawn.cost(())))
     total = sum(cost.comparisons for cost in costs)
     blocked = costs[: len(plan.keys)] if total > FEW_PAIRS else []
-    warnings = []
-    if (
-        worst := max(blocked, key=lambda cost: cost.largest_block, default=None)
-    ) and worst.largest_block > LARGE_BLOCK:
-        template = (
-            "One block of the key %(key)s holds about %(count)s pairs, which may make the run slow. "
-            "If many records share a filler value, declare it missing."
-        )
-        warnings.append(Message(template, {"key": worst.key, "count": f"{worst.largest_block:,}"}))
-    elif total > 50 * drawn.budget:
+    worst, warnings = max(blocked, key=lambda cost: cost.largest_block, default=None), []
+    if worst and worst.largest_block > LARGE_BLOCK:
         warnings.append(
             Message(
-                "About %(count)s pairs will be compared, so the run will be slow.", {"count": f"{total:,}"}
+                "One block of the key %(key)s holds about %(count)s pairs, which may make the run slow. "
+                "If many records share a filler value, declare it missing.",
+                {"key": worst.key, "count": f"{worst.largest_block:,}"},
             )
+        )
+    elif total > 50 * drawn.budget:
+        count_shown = {"count": f"{total:,}"}
+        warnings.append(
+            Message("About %(count)s pairs will be compared, so the run will be slow.", count_shown)
         )
     return Preview(plan.spec, costs, total, warnings)
