@@ -4,7 +4,7 @@ import shutil
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils.translation import gettext_noop
 
 from linkage import access, audit, people
@@ -31,9 +31,20 @@ def delete(user: User, project: Project) -> None:
         audit.record(user, project, DELETED, name=project.name)
         project.delete()
     shutil.rmtree(folder, ignore_errors=True)  # what a job writes meanwhile is left to `remove_orphans`
+    if connection.vendor == "sqlite":
+        transaction.on_commit(_empty_write_ahead_log)
+
+
+def _empty_write_ahead_log() -> None:
+    """It still holds the deleted rows, reviewers' notes among them."""
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA busy_timeout=2000")  # Writers are held up while this waits for a long reader.
+        cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    connection.close()  # The next connection has the usual timeout.
 
 
 def remove_orphans() -> None:
     """Remove what is left of deleted projects, after a crash or a job that was still writing."""
-    for project_id in AuditEntry.objects.filter(action=DELETED).values_list("project_id", flat=True):
+    deleted = AuditEntry.objects.filter(action=DELETED).exclude(project__in=Project.objects.all())
+    for project_id in deleted.values_list("project_id", flat=True):
         shutil.rmtree(Project(pk=project_id).folder, ignore_errors=True)

@@ -52,6 +52,12 @@ def unapplied_migrations() -> bool:
 
 
 def migrate() -> None:
+    # A new database would number its projects from 1 again, and hand them these folders.
+    if any(settings.HOME.glob("projects/*")) and not connection.introspection.table_names():
+        raise InputError(
+            "%(folder)s holds projects, but the database is empty. Check DATABASE_URL.",
+            folder=str(settings.HOME),
+        )
     if unapplied_migrations():
         call_command("migrate", verbosity=0)
 

@@ -34,7 +34,8 @@ def page(request: HttpRequest) -> HttpResponse:
     if not access.user(request).is_superuser:
         raise PermissionDenied
     workers, disk = _workers(), shutil.disk_usage(settings.HOME)
-    hosts = {socket.gethostname(): gpus.installed()} | {each["host"]: each["gpus"] for each in workers or ()}
+    hosts = {socket.gethostname(): gpus.installed()}
+    hosts |= {worker["host"]: worker["gpus"] for worker in workers or () if worker["gpus"]}
     sizes = [(project, _size(project.folder)) for project in Project.objects.all()]
     context = {
         "database": connection.display_name,

@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
-DATABASE_FIXTURES = {"db", "transactional_db", "live_server"}
+DATABASE_FIXTURES = {"db", "transactional_db", "service_database"}
 
 
 def programs():
@@ -52,7 +52,9 @@ def server():
 
 def pytest_collection_modifyitems(config, items):
     def uses_database(item):
-        return DATABASE_FIXTURES & set(item.fixturenames) or item.get_closest_marker("django_db")
+        """Browser tests are left out: they are slow, and make the same requests as the others."""
+        wanted = DATABASE_FIXTURES & set(item.fixturenames) or item.get_closest_marker("django_db")
+        return wanted and "browser" not in item.fixturenames
 
     config.hook.pytest_deselected(items=[item for item in items if not uses_database(item)])
     items[:] = filter(uses_database, items)

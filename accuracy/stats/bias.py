@@ -38,7 +38,7 @@ def by_value(values: pa.ChunkedArray) -> Grouping:
 
 def by_column(values: pa.ChunkedArray) -> Grouping:
     """Like `by_value`, but a quantity with many values, such as an age, is cut into fifths."""
-    values = pc.utf8_trim_whitespace(values)
+    values = pc.utf8_trim_whitespace(pc.replace_substring(values, "\0", " "))  # PostgreSQL stores no NUL
     numeric = pc.match_substring_regex(values, r"^-?(?:0|[1-9]\d{0,14})(?:\.\d+)?$")
     present = pc.not_equal(values, "").to_numpy()
     if pc.count_distinct(values).as_py() <= MOST_GROUPS or numeric.to_numpy().sum() < 0.95 * present.sum():

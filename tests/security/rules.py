@@ -35,7 +35,7 @@ def _file(place, label):
 
 
 def _run_form(place, pair):
-    return {"token": uuid4(), "method": "full", "backend": "cpu"}
+    return {"token": uuid4(), "method": "full", "backend": "cpu", "name": "Second", "blocking": ""}
 
 
 def _stopped_run(place):
@@ -44,7 +44,7 @@ def _stopped_run(place):
 
 RULES = {
     "healthz": Rule(ANYONE),
-    "login": Rule(ANYONE),
+    "login": Rule(ANYONE, {"username": "nobody", "password": "wrong", "next": "/"}),
     "set_language": Rule(ANYONE, {"language": "en"}),
     "logout": Rule(SIGNED_IN),
     "password_change": Rule(SIGNED_IN),
@@ -86,7 +86,8 @@ RULES = {
     "review:deal": Rule(REVIEWERS, {"desk": "d"}),
     "review:release": Rule(REVIEWERS, {"desk": "d"}),
     "review:vote": Rule(
-        REVIEWERS, lambda place, pair: {"desk": "d", "pair": pair, "action": "match", "token": uuid4()}
+        REVIEWERS,
+        lambda place, pair: {"desk": "d", "pair": pair, "action": "match", "token": uuid4(), "seconds": 1},
     ),
     "review:reveal": Rule(REVIEWERS, lambda place, pair: {"desk": "d", "pair": pair, "fields": "name"}),
     "review:history": Rule(REVIEWERS),
@@ -96,7 +97,7 @@ RULES = {
     "review:labels": Rule(MANAGERS, lambda place, pair: _file(place, label=True)),
     "review:export": Rule(MANAGERS, {"which": "dubious"}),
     "review:pairs": Rule(MANAGERS, {"text": "maria"}),
-    "review:pair": Rule(MANAGERS, {"label": "non-match"}),
+    "review:pair": Rule(MANAGERS, {"label": "non-match", "note": "Twins"}),
     "accuracy:calibration": Rule(ANALYSTS),
     "accuracy:preview": Rule(ANALYSTS),
     "accuracy:compare": Rule(ANALYSTS),
@@ -105,7 +106,7 @@ RULES = {
     "accuracy:report_file": Rule(ANALYSTS),
     "accuracy:targets": Rule(MANAGERS, {"ppv": 99, "missed": 1}),
     "accuracy:draw": Rule(MANAGERS, {"size": 10, "seed": 1, "after": 0}),
-    "accuracy:apply": Rule(MANAGERS, {"lower": 7000, "upper": 9000, "after": 1}),
+    "accuracy:apply": Rule(MANAGERS, {"lower": 7000, "upper": 9000, "after": 1, "reason": "Why not"}),
     "accuracy:roll_back": Rule(MANAGERS, {"number": 1, "after": 1}),
     "accuracy:add_truth": Rule(MANAGERS, lambda place, pair: _file(place, label=False)),
     "accuracy:remove_truth": Rule(MANAGERS),

@@ -17,9 +17,9 @@ from django.urls import reverse
 from linkage import people
 from linkage.models import AuditEntry, Project, Role
 from tests.security.furnished import names_in, signed_in
-from tests.security.rules import ANYONE, OUTSIDERS, REVIEWERS, RULES, patterns
+from tests.security.rules import ANYONE, OUTSIDERS, REVIEWERS, RULES, Rule, patterns
 
-SESSIONS = {"django_session", "axes_accesslog"}
+SESSIONS = {"django_session", "axes_accesslog", "axes_accessattempt"}
 # Work in hand, and what is worked out on demand: writing these changes nothing that a person decided.
 BOOKKEEPING = SESSIONS | {"linkage_job", "linkage_estimate", "review_lease", "review_queue", "review_task"}
 
@@ -171,6 +171,24 @@ def test_every_url_keeps_to_its_rule(who, ours, home, sample_files, settings, tm
     assert not faults, "\n".join(faults)
     if who in REVIEWERS:  # so the search for names does find them
         assert with_people >= {"review:deal", "review:reveal", "review:history"}
+
+
+def test_no_field_of_any_form_can_crash_the_server(ours, home, tmp_path):
+    """PostgreSQL refuses a NUL and enforces lengths, where SQLite stores anything."""
+    client = ours.clients["manager"]
+    pair = start_reviewing(client, ours.run)
+    walker, client.raise_request_exception, crashes = Walker(client, home, tmp_path / "copy"), False, []
+    for name, route in patterns():
+        rule = RULES.get(name, Rule(ANYONE))
+        posted = rule.post(ours, pair) if callable(rule.post) else rule.post
+        for field in posted if isinstance(posted, dict) else ():
+            for value in ("a\0b", "é" * 3000, "9" * 30, "nan"):
+                if (
+                    walker.visit("post", fill(route, ours), posted | {field: value}).response.status_code
+                    >= 500
+                ):
+                    crashes.append((name, field, value[:5]))
+    assert not crashes
 
 
 @pytest.mark.parametrize("who", sorted(ANYONE))

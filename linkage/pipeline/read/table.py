@@ -72,7 +72,9 @@ def unique_names(header: Sequence[str]) -> list[str]:
     """A repeated name becomes `name (2)`, and a blank one `column 3`."""
     names: dict[str, None] = {}
     for place, cell in enumerate(header, 1):
-        name = base = " ".join(cell.replace("\ufeff", "").split())[:200] or f"column {place}"
+        name = base = (
+            " ".join(cell.replace("\ufeff", "").replace("\0", " ").split())[:200] or f"column {place}"
+        )
         copy = 1
         while name in names:
             copy += 1
