@@ -4,9 +4,11 @@ import hashlib
 import os
 import secrets
 import shutil
+import stat
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 from linkage.pipeline.errors import InputError
 
@@ -19,7 +21,8 @@ def default_home() -> Path:
 
 def make_private(folder: Path) -> Path:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if folder.lstat().st_uid != os.getuid():
+    status = folder.lstat()
+    if status.st_uid != os.getuid() or status.st_mode & stat.S_ISVTX:  # sticky: shared, like /tmp
         raise InputError("The folder %(folder)s belongs to another user.", folder=str(folder))
     folder.chmod(0o700)
     return folder
@@ -48,4 +51,4 @@ def redis_url(home: Path) -> str | None:
     """`REDIS_URL`, else the socket of the server that `pareia serve` starts, else None."""
     if url := os.environ.get("REDIS_URL"):
         return url
-    return f"unix://{redis_socket(home)}" if shutil.which("redis-server") else None
+    return f"unix://{quote(str(redis_socket(home)))}" if shutil.which("redis-server") else None

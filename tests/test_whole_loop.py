@@ -61,7 +61,7 @@ def zones(page):
 
 def test_upload_link_review_assess_recalibrate_and_export(new_page, sample_files, tmp_path):
     truth = true_rows(sample_files)
-    with Service(tmp_path / "home", "serve", "--port", "0") as service:
+    with Service(tmp_path / "dados #1", "serve", "--port", "0") as service:
         assert service.pid("redis")
         manager, reviewer = new_page(service.url), new_page(service.url)
         manager.set_default_timeout(60_000)
@@ -108,14 +108,14 @@ def test_upload_link_review_assess_recalibrate_and_export(new_page, sample_files
         answers |= label(reviewer, truth, 30)
         manager.reload()
         for figure in ("sensitivity", "ppv", "specificity"):
-            expect(manager.locator(f"#{figure}")).to_contain_text(re.compile(r"\d%"), timeout=60_000)
+            expect(manager.locator(f"#{figure}")).to_contain_text(re.compile(r"\d%"))
         expect(manager.locator("#roc .scatterlayer .trace").first).to_be_attached()
 
         # 6. New cutoffs re-zone the same run, and another round can be drawn.
         manager.get_by_label("Lower cutoff", exact=True).fill("6000")
         manager.get_by_label("Upper cutoff", exact=True).fill("9300")
         manager.get_by_role("button", name="Apply cutoffs").click()
-        expect(manager.locator("#versions tbody tr")).to_have_count(2, timeout=60_000)
+        expect(manager.locator("#versions tbody tr")).to_have_count(2)
         manager.get_by_role("button", name="Draw another round").click()
         manager.locator("#next-step[data-step=label]").wait_for()
         manager.goto(run)

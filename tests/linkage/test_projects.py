@@ -38,6 +38,14 @@ def test_what_a_job_writes_after_the_deletion_is_removed_too(manager, project):
     assert kept.exists() and not late.exists()
 
 
+def test_a_living_project_keeps_its_files_even_if_a_deleted_one_had_its_number(manager, project):
+    number = project.pk
+    projects.delete(manager.user, project)
+    (folder := Project.objects.create(pk=number, name="Restored").folder).mkdir(parents=True)
+    projects.remove_orphans()
+    assert folder.exists()
+
+
 def test_the_audit_log_shows_this_projects_entries_by_person(manager, analyst, project):
     audit.record(analyst.user, project, "Exported run %(run)s", run=7, rows=120)
     audit.record(manager.user, project, "Moved the cutoffs")
