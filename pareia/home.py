@@ -2,13 +2,13 @@
 
 import hashlib
 import os
+import re
 import secrets
 import shutil
 import stat
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import quote
 
 from linkage.pipeline.errors import InputError
 
@@ -41,7 +41,8 @@ def secret_key(home: Path) -> str:
 
 def redis_socket(home: Path) -> Path:
     socket = home / "redis.sock"
-    if len(bytes(socket)) <= LONGEST_SOCKET_PATH:
+    # redis-py cannot parse the server's answers when the path holds a space or an equals sign.
+    if len(bytes(socket)) <= LONGEST_SOCKET_PATH and re.fullmatch(r"[\w./-]+", str(socket), re.ASCII):
         return socket
     name = f"pareia-{hashlib.sha256(bytes(home)).hexdigest()[:16]}"
     return make_private(Path(tempfile.gettempdir()) / name) / socket.name
@@ -51,4 +52,4 @@ def redis_url(home: Path) -> str | None:
     """`REDIS_URL`, else the socket of the server that `pareia serve` starts, else None."""
     if url := os.environ.get("REDIS_URL"):
         return url
-    return f"unix://{quote(str(redis_socket(home)))}" if shutil.which("redis-server") else None
+    return f"unix://{redis_socket(home)}" if shutil.which("redis-server") else None

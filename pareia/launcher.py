@@ -81,8 +81,11 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        template = "Port %(port)s cannot be used (%(cause)s). Choose another with --port."
-        raise InputError(template, port=port, cause=os.strerror(error.errno or 0)) from None
+        raise InputError(
+            "Port %(port)s cannot be used (%(cause)s). Choose another with --port.",
+            port=port,
+            cause=os.strerror(error.errno or 0),
+        ) from None
 
 
 def url_of(listener: socket.socket) -> str:

@@ -19,8 +19,10 @@ def test_a_folder_that_everyone_shares_is_refused_and_left_as_it_is(tmp_path):
     assert stat.S_IMODE(tmp_path.stat().st_mode) == 0o1777
 
 
-def test_a_deep_data_folder_gets_a_socket_path_that_fits(tmp_path):
-    socket = home.redis_socket(tmp_path / ("deep" * 30))
+@pytest.mark.parametrize("name", ["deep" * 30, "my data"])
+def test_a_deep_or_oddly_named_data_folder_gets_a_plain_socket_path(tmp_path, name):
+    socket = home.redis_socket(tmp_path / name)
+    assert name not in str(socket)
     assert (
         len(str(socket)) <= home.LONGEST_SOCKET_PATH and stat.S_IMODE(socket.parent.stat().st_mode) == 0o700
     )
