@@ -19,8 +19,8 @@ def start(user: User, a: Dataset, b: Dataset | None) -> tuple[Mapping, Mapping |
     access.require(user, a.project, access.MANAGERS)
     if a == b:
         raise InputError("Choose two different files, or look for duplicates within one.")
-    mapping = Mapping.objects.filter(dataset_a=a, dataset_b=b).first()
-    if mapping:
+    existing = Mapping.objects.filter(dataset_a=a, dataset_b=b)
+    if mapping := existing.first():
         return mapping, None
     mapping = Mapping(project=a.project, dataset_a=a, dataset_b=b)
     if a.encoded or (b and b.encoded):
@@ -32,8 +32,12 @@ def start(user: User, a: Dataset, b: Dataset | None) -> tuple[Mapping, Mapping |
     else:
         earlier = next((other for other in reusable(mapping) if _same_columns(other, mapping)), None)
         mapping.spec = to_dict(_for_new_files(earlier.asked) if earlier else guessed(mapping))
-    mapping.save()
-    audit.record(user, a.project, gettext_noop("Chose to link %(files)s"), files=str(mapping))
+    with transaction.atomic():
+        a.project.lock()
+        if twin := existing.first():  # the form was sent twice
+            return twin, earlier
+        mapping.save()
+        audit.record(user, a.project, gettext_noop("Chose to link %(files)s"), files=str(mapping))
     return mapping, earlier
 
 

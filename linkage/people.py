@@ -56,6 +56,7 @@ def enrol(project: Project, person: User, role: Role) -> Membership:
 def add_member(manager: User, project: Project, username: str, role: Role) -> str | None:
     """Give an account a role, making the account if need be. Returns a new account's temporary password."""
     access.require(manager, project, access.MANAGERS)
+    project.lock()
     person = User.objects.filter(username__iexact=username).first()
     password = None
     if person is None:

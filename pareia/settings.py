@@ -1,4 +1,4 @@
-"""Django settings. An installation changes them through the environment (docs/architecture.md)."""
+"""Django settings. An installation changes them through the environment (docs/deployment.md)."""
 
 import os
 from datetime import timedelta

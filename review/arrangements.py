@@ -1,6 +1,7 @@
 """A manager's changes to how a project is reviewed."""
 
 from django.contrib.auth.models import User
+from django.db import transaction
 from django.utils.translation import gettext_noop
 
 from linkage import audit
@@ -8,13 +9,16 @@ from linkage.models import Run
 from review import context
 from review.models import FilePair, Pair, Policy, Queue, State
 from review.pairs import locked
-from review.policies import reviews_wanted
+from review.policies import policy_of, reviews_wanted
 from review.tally import tally
 
 
 def change_policy(user: User, policy: Policy) -> None:
     """Pairs that still await review follow the new numbers. Settled pairs are not opened again."""
-    policy.save()
+    with transaction.atomic():
+        policy.project.lock()
+        policy.pk = policy_of(policy.project).pk  # Another request may just have saved the first.
+        policy.save()
     for files in FilePair.objects.filter(project=policy.project):
         with locked(files):
             pairs = list(files.pairs.filter(state=State.OPEN))

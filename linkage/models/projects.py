@@ -30,6 +30,10 @@ class Project(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("linkage:project", args=[self.pk])
 
+    def lock(self) -> None:
+        """Until this transaction ends, others that lock the project wait. On SQLite they all do."""
+        Project.objects.select_for_update(no_key=True).get(pk=self.pk)
+
     @property
     def project(self) -> "Project":
         return self

@@ -1,5 +1,6 @@
 """Signing in, and being signed out."""
 
+import sys
 import time
 from datetime import timedelta
 
@@ -14,6 +15,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from linkage import outcome, people
+from pareia import workers
+from pareia.supervisor import Supervisor
 from review import votes
 
 PASSWORD = "correct horse battery"
@@ -83,6 +86,15 @@ def test_a_session_that_is_never_idle_ends_after_twelve_hours(account, wait):
         wait(minutes=50)
     assert states == [True] * 15 + [False]
     assert not Session.objects.exists()
+
+
+def test_the_server_forgets_an_expired_session_and_the_search_in_it(account, wait):
+    sign_in(PASSWORD)
+    wait(minutes=61)
+    current = sign_in(PASSWORD)
+    with pytest.raises(SystemExit):
+        workers.watch(Supervisor(), also=sys.exit)
+    assert Session.objects.get().pk == current.cookies["sessionid"].value
 
 
 def test_an_unattended_desk_stops_keeping_its_session_alive(page_of, manager, run):
