@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import connection
@@ -85,7 +86,7 @@ def deal(desk: Desk) -> dict[Pair, bool]:
 
 def _top_up(desk: Desk) -> dict[Pair, bool]:
     as_stored = connection.ops.adapt_datetimefield_value
-    terms = {
+    terms: dict[str, Any] = {
         "queue": desk.queue.pk,
         "state": desk.state.value,
         "user": desk.user.pk,
