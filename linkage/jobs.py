@@ -33,6 +33,7 @@ logger = logging.getLogger(__name__)
 SILENCE = timedelta(seconds=20)  # after which a job's process is taken for dead
 REPORT_SECONDS = 0.25
 MOST_ATTEMPTS = 3
+SCRATCH = "scratch"
 
 CRASHED = Message("Something went wrong in Pareia. The worker's log says where.")
 DISK_FULL = Message("The server's disk is full. Free some space and try again.")
@@ -133,7 +134,7 @@ def perform(job: Job, meanwhile: AbstractContextManager[None] | None = None) -> 
 @contextmanager
 def _in_worker(job: Job) -> Iterator[None]:
     """Temporary files may hold records, so what a killed job leaves must go with its project."""
-    scratch, usual = job.project.folder / "scratch" / f"{job.pk}-{job.attempt}", tempfile.tempdir
+    scratch, usual = job.project.folder / SCRATCH / f"{job.pk}-{job.attempt}", tempfile.tempdir
     scratch.mkdir(parents=True, exist_ok=True)
     tempfile.tempdir = str(scratch)
     try:

@@ -47,6 +47,7 @@ def workspace(out: Path, spec: Spec, sources: list[Source]) -> Iterator[Path]:
             claim.truncate(0)
             claim.write(job)
             claim.flush()
+        shutil.rmtree(work / STORE, ignore_errors=True)  # or a killed run's drafts would stay in it
         try:
             yield work
         except (InputError, DeviceError):

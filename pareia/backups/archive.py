@@ -60,7 +60,8 @@ def _checked(archive: ZipFile, name: str) -> Manifest:
     content = dict(json.loads(archive.read(MANIFEST)))
     if content.pop("format") != FORMAT_VERSION:
         raise InputError("%(file)s was made by a newer Pareia. Upgrade to restore it.", file=name)
-    manifest = Manifest(**content | {"migrations": [tuple(each) for each in content["migrations"]]})
+    content["migrations"] = [tuple(each) for each in content["migrations"]]
+    manifest = Manifest(**content)
     if sorted(archive.namelist()) != sorted({MANIFEST, *manifest.members}):
         raise BadZipFile
     for member in archive.infolist():

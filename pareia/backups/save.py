@@ -10,14 +10,15 @@ import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from importlib.metadata import version
+from io import FileIO
 from pathlib import Path
-from typing import BinaryIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from django.apps.registry import Apps
 from django.conf import settings
 from django.utils import timezone
 
+from linkage.jobs import SCRATCH
 from linkage.models import Run
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.store import replacing
@@ -94,13 +95,13 @@ def _owners_of_files(apps: Apps) -> set[tuple[str, int]]:
     }
 
 
-def _hold_files(apps: Apps, held: ExitStack) -> dict[str, BinaryIO]:
+def _hold_files(apps: Apps, held: ExitStack) -> dict[str, FileIO]:
     """An open file stays as it is, whatever is later renamed over it or deleted."""
     root, files = settings.HOME / PROJECTS, {}
     unfinished = apps.get_model("linkage.Run").objects.exclude(state=Run.State.DONE)
     skipped = {Run(**run).folder for run in unfinished.values("pk", "project_id")}
     for project in apps.get_model("linkage.Project").objects.values_list("pk", flat=True):
-        for path in _walk(root / str(project), skipped):
+        for path in _walk(root / str(project), skipped | {root / str(project) / SCRATCH}):
             with suppress(FileNotFoundError):
                 files[str(path.relative_to(settings.HOME))] = held.enter_context(path.open("rb", buffering=0))
     return files

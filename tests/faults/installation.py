@@ -48,10 +48,12 @@ class Installation(Service):
         return sorted(entry.shard for entry in self.gate.entries("finished", run))
 
     def kill(self, *pids):
-        assert set(pids) <= set(family(self.process.pid)), "not a process of this test"
-        for pid in pids:
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
+        """All are frozen first, so that none can react to the death of another."""
+        assert not any(map(alive, set(pids) - set(family(self.process.pid)))), "not a process of this test"
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for pid in reversed(pids):
+                with suppress(ProcessLookupError):
+                    os.kill(pid, number)
         wait_for(lambda: not any(map(alive, pids)))
 
     def revived(self, name, old):

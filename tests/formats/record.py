@@ -11,6 +11,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from uuid import uuid4
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from pareia import launcher
@@ -48,16 +49,14 @@ def record(scratch, out):
 def fill(scratch):
     from django.contrib.auth.models import User
     from django.core.files import File
+    from django.urls import reverse
 
     from accuracy import changes
     from linkage import datasets, exports, mappings, projects, runs
     from linkage.pipeline.encoded import encode_file, make_key
     from linkage.pipeline.spec import Cutoffs
     from linkage.pipeline.synthetic import write_people
-    from review import leases, votes
-    from review.pairs import queue_of
-    from review.policies import policy_of
-    from tests.formats.visit import finish_jobs
+    from tests.formats.visit import finish_jobs, signed_in
 
     def upload(name):
         with (scratch / name).open("rb") as file:
@@ -84,9 +83,11 @@ def fill(scratch):
 
     changes.ask_round(user, run, after=0, size=20, seed=1)
     finish_jobs()
-    desk = leases.Desk(queue_of(run), policy_of(project), user, False, "desk")
-    for task, label in zip(leases.deal(desk), ["match", "non-match", "unsure"], strict=False):
-        votes.cast(desk, leases.lease_of(desk, task.pair_id), votes.Ballot(label, note="An arbitrary answer"))
+    client, desk = signed_in(), {"desk": "desk", "note": "An arbitrary answer"}
+    hand = client.post(reverse("review:deal", args=[run.pk]), desk).json()["hand"]
+    for pair, label in zip(hand, ["match", "non-match", "unsure"], strict=False):
+        ballot = {"pair": pair, "action": label, "token": uuid4()}
+        assert client.post(reverse("review:vote", args=[run.pk]), desk | ballot).status_code == 200
     changes.ask_version(user, run, Cutoffs(run.lower - 100, run.upper), after=1, reason="To retrain")
     finish_jobs(run)
     with (scratch / "truth.csv").open("rb") as truth:

@@ -38,6 +38,14 @@ def test_this_version_has_been_recorded():
     assert version("pareia") in [path.stem for path in RELEASES], "run python -m tests.formats.record"
 
 
+def test_the_next_release_can_be_recorded(tmp_path):
+    record = [sys.executable, "-m", "tests.formats.record", tmp_path / "next.zip"]
+    subprocess.run(record, env=Service(tmp_path).environment, cwd=HERE.parents[1], check=True)
+    with ZipFile(tmp_path / "next.zip") as archive:
+        assert {"home/pareia.sqlite3", "backup.zip", "seen.json"} < set(archive.namelist())
+        assert not [name for name in archive.namelist() if "secret" in name]
+
+
 def test_its_data_folder_opens(release):
     assert_same_as_when_stored(release / "home", release)
 

@@ -23,10 +23,17 @@ def finish_jobs(*changed):
         row.refresh_from_db()
 
 
-def visit():
-    """What no upgrade may change. Figures that are worked out anew are only required to appear."""
+def signed_in():
     from django.contrib.auth.models import User
     from django.test import Client
+
+    client = Client(SERVER_NAME="localhost")
+    client.force_login(User.objects.get(username="manager"), "django.contrib.auth.backends.ModelBackend")
+    return client
+
+
+def visit():
+    """What no upgrade may change. Figures that are worked out anew are only required to appear."""
     from django.urls import reverse
 
     from accuracy.tasks import session_of
@@ -49,8 +56,7 @@ def visit():
             "exports": [get("linkage:download_export", each.pk) for each in Export.objects.filter(run=run)],
         }
 
-    client = Client(SERVER_NAME="localhost")
-    client.force_login(User.objects.get(username="manager"), "django.contrib.auth.backends.ModelBackend")
+    client = signed_in()
     runs = list(Run.objects.order_by("id"))
     for _ in ("asking for the figures", "showing them"):
         get("linkage:project", 1)

@@ -2,15 +2,17 @@
 
 import json
 import stat
+import subprocess
+import sys
 from zipfile import ZipFile
 
 import pytest
 
 from tests import on_postgres
-from tests.faults.installation import Installation, copy_home
+from tests.faults.installation import ROOT, Installation, copy_home
 from tests.faults.team import Team
 from tests.person import Person
-from tests.service import command
+from tests.service import Service, command
 
 
 def contents(backup):
@@ -91,3 +93,15 @@ def test_a_live_installation_comes_back_as_it_was(new_database, demo_data, tmp_p
         assert boss.labels(1) == {(str(p["row_a"]), str(p["row_b"])): p["outcome"] for p in settled} != {}
         assert boss.post("/projects/new/", name="New").url.endswith("/projects/3/")
         assert boss.await_links(unfinished) == boss.links(1)
+
+
+def test_a_database_that_awaits_an_upgrade_is_saved_as_it_is_and_upgraded_by_restore(demo_data, tmp_path):
+    copy_home(demo_data.home, old := tmp_path / "old")
+    downgrade = [sys.executable, ROOT / "manage.py", "migrate", "axes", "0006", "--skip-checks"]
+    subprocess.run(downgrade, env=Service(old).environment, check=True)
+    succeed(old, "backup", tmp_path / "old.zip")
+    succeed(tmp_path / "new", "restore", tmp_path / "old.zip")
+    succeed(tmp_path / "new", "backup", tmp_path / "new.zip")
+    before, after = contents(tmp_path / "old.zip"), contents(tmp_path / "new.zip")
+    assert set(before) < set(after)
+    assert before["linkage_auditentry"] == after["linkage_auditentry"]

@@ -1,4 +1,4 @@
-"""Files that change while a backup is being made."""
+"""Which files a backup holds, also when they change while it is made."""
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +7,7 @@ from zipfile import ZipFile
 import pytest
 from django.db import connection
 
-from linkage import projects
+from linkage import datasets, projects
 from linkage.pipeline.errors import InputError
 from pareia.backups import save, tables
 
@@ -57,8 +57,27 @@ def test_a_project_deleted_while_files_are_copied_is_saved_whole(
         assert archive.read(mapping.dataset_a.path) == (sample_files / "a.csv").read_bytes()
 
 
+def test_drafts_and_temporary_files_are_left_out(mapping, tmp_path):
+    for name in ("files/.draft", "scratch/1-1/sample", "files/whole"):
+        (mapping.project.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (mapping.project.folder / name).touch()
+    saved = {name.rpartition("/")[2] for name in save.save(tmp_path / "backup.zip").members}
+    assert saved & {".draft", "sample", "whole"} == {"whole"}
+
+
 def test_a_database_without_its_files_is_refused(mapping, tmp_path):
     shutil.rmtree(mapping.project.folder)
     with pytest.raises(InputError, match="none of this database's files"):
         save.save(tmp_path / "backup.zip")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_file_of_the_import_folder_is_named_but_not_saved(
+    settings, manager, project, sample_files, run_jobs, tmp_path
+):
+    settings.IMPORT_FOLDER = sample_files
+    datasets.pick(manager.user, project, "a.csv")
+    run_jobs()
+    manifest = save.save(tmp_path / "backup.zip")
+    assert manifest.outside == [str(sample_files / "a.csv")]
+    assert not [name for name in manifest.members if "/files/" in name]
