@@ -57,7 +57,7 @@ def _workers() -> list[dict[str, Any]] | None:
     if settings.REDIS_URL is None:
         return None
     try:
-        redis = django_rq.get_connection(queues.SHORT)
+        redis: Any = django_rq.get_connection(queues.SHORT)
         found = [
             {
                 "host": worker.hostname,
