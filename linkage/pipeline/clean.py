@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from compute.jit import kernel
 from linkage.pipeline.dates import read_dates, read_numbers, show_dates
+from linkage.pipeline.numerals import whole_numbers
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import DATE_LAYOUTS, Field, Kind
 from linkage.pipeline.survey import Survey
@@ -54,7 +55,7 @@ def clean_text(field: Field, values: pa.Array, survey: Survey) -> pa.Array:
     if field.kind is Kind.CODE:
         return clean_code(values, field.missing)
     if field.kind in (Kind.CATEGORY, Kind.TEXT):
-        return _known(fold(_whole_number(values)), field)
+        return _known(fold(whole_numbers(values)), field)
     return _known(_fold_name(values, field), field)
 
 
@@ -98,7 +99,7 @@ def clean_code(values: pa.Array, missing: tuple[str, ...] = ()) -> pa.Array:
     """Letters and digits only, less the leading zeros that a spreadsheet would drop."""
 
     def bare(codes: pa.Array) -> pa.Array:
-        return pc.ascii_ltrim(fold(_whole_number(codes), joined=True), "0")
+        return pc.ascii_ltrim(fold(whole_numbers(codes), joined=True), "0")
 
     repeated = [digit * size for digit in "123456789" for size in range(8, 17)]
     fillers = pa.array([*PLACEHOLDERS, "NA", "NAN", "99999", "999999", "9999999", *repeated, *missing])
@@ -158,16 +159,11 @@ def _replace(values: pa.Array, rows: Array, replacements: pa.Array) -> pa.Array:
     return pc.replace_with_mask(values, mask, replacements)
 
 
-def _whole_number(values: pa.Array) -> pa.Array:
-    """A data frame with gaps saves the code 2927408 as 2927408.0."""
-    decimal = pc.ends_with(values, ".0")
-    return pc.replace_substring_regex(values, r"^(\d+)\.0$", r"\1") if decimal.true_count else values
-
-
 def _municipality(values: pa.Array, field: Field) -> pa.Array:
     def towns(codes: pa.Array) -> pa.Array:
         """IBGE's seventh digit only checks the other six."""
-        return pc.replace_substring_regex(fold(_whole_number(codes)), r"^(\d{6})\d$", r"\1")
+        ungrouped = pc.replace_substring_regex(fold(whole_numbers(codes)), r"(\d) (\d)", r"\1\2")
+        return pc.replace_substring_regex(ungrouped, r"^(\d{6})\d$", r"\1")
 
     coded = pc.dictionary_encode(values)
     fillers = towns(pa.array([*field.missing, "0", "000000", "999999"])).to_pylist()

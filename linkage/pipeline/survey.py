@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage.pipeline.dates import layout_votes, read_dates, settle_layout
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.numerals import mostly_rounded
 from linkage.pipeline.read import Table
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import Field, Kind, Side, Spec
@@ -108,6 +110,7 @@ class Surveyor:
                 0, dict.fromkeys(dates, "ymd"), {n: [] for n in dates}, dict.fromkeys(sexes, _SEXES)
             )
         sample = self.sample.records()
+        self._refuse_rounded_codes(sample)
         for date in self._of(Kind.DATE):
             column = date.columns(self._side)[0]
             layout = settle_layout(self._votes[date.name], date.layout(self._side), self._file, column)
@@ -116,6 +119,19 @@ class Surveyor:
         for sex in self._of(Kind.SEX):
             found.sexes[sex.name] = _sex_codes(set(fold(sample[sex.name].unique()).to_pylist()))
         return found
+
+    def _refuse_rounded_codes(self, sample: pa.RecordBatch) -> None:
+        codes = {f.name: f.columns(self._side)[0] for f in self._of(Kind.CODE) + self._of(Kind.MUNICIPALITY)}
+        if key := self._spec.key_column(self._side):
+            codes["key"] = key
+        for name, column in codes.items():
+            if mostly_rounded(sample[name]):
+                raise InputError(
+                    "A spreadsheet has rounded column %(column)s of %(file)s to numbers such as 1.23E+10. "
+                    "Save it again with that column as text, or leave the column out.",
+                    column=column,
+                    file=self._file,
+                )
 
     def _fillers(self, sample: pa.RecordBatch, dates: Array) -> list[int]:
         """Dates that far more people hold than chance allows. One patient's many visits count once."""

@@ -95,7 +95,7 @@ def starting_cutoffs(score: Array, probability: Array, demoted: Array, count_b: 
     lenient = max(_last(gains <= _FORGONE * expected), strict)
     not_matched = clear + np.count_nonzero(demoted)
     if not_matched[even] - pairs[lenient] > 2 * room:  # Out of reach: give a link only for many pairs.
-        lenient = np.clip(np.argmax(_WORTH_A_LOOK * 2 * pairs - gains), strict, lenient)
+        lenient = int(np.clip(np.argmax(_WORTH_A_LOOK * 2 * pairs - gains), strict, lenient))
     upper = np.clip(_last(not_matched - pairs[strict] <= room), even, sure)
     lower = np.clip(np.count_nonzero(not_matched[upper] - pairs > room), strict, lenient)
     return Cutoffs(min(int(steps[min(lower, upper)]), _MIDDLE), max(int(steps[upper]), _MIDDLE))

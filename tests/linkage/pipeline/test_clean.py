@@ -73,6 +73,14 @@ def test_municipalities_codes_and_declared_fillers():
     assert cleaned(Kind.CODE, codes) == ["1234567890", "1234567890", "", ""]
 
 
+def test_codes_that_a_spreadsheet_took_for_numbers():
+    towns = ["2.927.408", "2 927 408", "2,927,408", "2.927408E+06", "2,9274E+6", "2.93E+06"]
+    assert cleaned(Kind.MUNICIPALITY, towns) == [*["292740"] * 5, ""]
+    assert cleaned(Kind.CODE, ["+55 71 3333", "1E5"]) == ["55713333", "1E5"]
+    with pytest.raises(InputError, match="rounded column f"):
+        cleaned(Kind.CODE, ["1.23457E+10", "9.87654E+10", "", "123"])
+
+
 def test_a_year_may_come_from_a_whole_date():
     assert cleaned(Kind.YEAR, ["1999", "1999-04-14", "14/04/1999", "14041999", ""]) == [*["1999"] * 4, ""]
 
