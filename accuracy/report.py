@@ -1,7 +1,6 @@
 """The linkage report: one HTML file with no script, no outside resource and no personal data."""
 
 import math
-from importlib.metadata import version
 from typing import Any
 
 from django.template.loader import render_to_string
@@ -12,6 +11,7 @@ from linkage import outcome
 from linkage.mapping_forms import KIND_NAMES
 from linkage.models import Run
 from linkage.pipeline.spec import TOP_SCORE
+from linkage.pipeline.version import VERSION
 from review.agreement import agreement
 
 WIDTH, HEIGHT = 300, 200  # of a drawing's plotting area, in the units of its viewBox
@@ -31,7 +31,7 @@ def render_report(run: Run, accuracy: Finding, bias: Finding, quality: Finding) 
         "style": style(),
         "run": run,
         "made": accuracy.made,
-        "version": version("pareia"),
+        "version": VERSION,
         "sources": {side: dataset for side, dataset in sources.items() if dataset},
         "quality": quality.content["files"],
         "spec": stored.spec,

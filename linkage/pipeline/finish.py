@@ -2,7 +2,6 @@
 
 import shutil
 from dataclasses import asdict, dataclass, replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +29,7 @@ from linkage.pipeline.store import (
     write_json,
 )
 from linkage.pipeline.traits import traits_of
+from linkage.pipeline.version import VERSION
 
 _OUTPUTS = (SPEC, "links.csv", "dubious.csv", "clusters.csv", SUMMARY)
 
@@ -104,7 +104,7 @@ def _summary(spec: Spec, ranked: Ranked, facts: Facts) -> dict[str, Any]:
         "warnings": [asdict(warning) for warning in facts.blocking.warnings],
         "backend": facts.backend,
         "devices": [asdict(share) for share in facts.track.now.devices],
-        "versions": {"pareia": version("pareia"), "numba": numba.__version__, "numpy": np.__version__},
+        "versions": {"pareia": VERSION, "numba": numba.__version__, "numpy": np.__version__},
     }
 
 

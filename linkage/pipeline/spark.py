@@ -20,6 +20,7 @@ from compute import DeviceError
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.run import Executor
 from linkage.pipeline.shards import found_path, link_shard
+from linkage.pipeline.version import VERSION
 
 LOOPBACK = "127.0.0.1"
 POLL_SECONDS = 0.5
@@ -39,7 +40,7 @@ def spark_executor(master: str, backend: str = "auto") -> Executor:
 def _compare(master: str, backend: str, folder: Path, shards: list[int]) -> Iterator[int]:
     if not shards:
         return
-    task = partial(_on_executor, str(folder.resolve()), backend, version("pareia"))
+    task = partial(_on_executor, str(folder.resolve()), backend, VERSION)
     group, waiting = uuid4().hex, list(shards)
     with ThreadPoolExecutor(1) as pool, _context(master) as context:
 
@@ -65,7 +66,7 @@ def _compare(master: str, backend: str, folder: Path, shards: list[int]) -> Iter
 
 def _on_executor(folder: str, backend: str, wanted: str, shard: int) -> list[str]:
     """Returns what is wrong with this executor's set-up, if anything; a retry would not mend that."""
-    if version("pareia") != wanted:
+    if wanted != VERSION:
         return [f"A Spark executor has Pareia {version('pareia')}, but the run needs {wanted}."]
     if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
         return [

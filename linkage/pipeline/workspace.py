@@ -8,7 +8,6 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from importlib.metadata import version
 from pathlib import Path
 from uuid import uuid4
 
@@ -18,6 +17,7 @@ from linkage.pipeline.encoded import Source
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import Spec, to_dict
 from linkage.pipeline.store import STORE, SUMMARY
+from linkage.pipeline.version import VERSION
 
 WORK = ".unfinished"
 
@@ -32,9 +32,7 @@ def workspace(out: Path, spec: Spec, sources: list[Source]) -> Iterator[Path]:
     is_new, work = not out.exists(), out / WORK
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
     work.mkdir(mode=0o700, exist_ok=True)
-    job = json.dumps(
-        [version("pareia"), spool.SHARD_ROWS, to_dict(spec), [_identity(source) for source in sources]]
-    )
+    job = json.dumps([VERSION, spool.SHARD_ROWS, to_dict(spec), [_identity(source) for source in sources]])
     with (work / "job").open("a+", encoding="utf-8") as claim:
         try:
             fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -9,7 +9,6 @@ import resource
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from importlib.metadata import version
 from io import FileIO
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -22,6 +21,7 @@ from linkage.jobs import SCRATCH
 from linkage.models import Run
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.store import replacing
+from linkage.pipeline.version import VERSION
 from pareia.backups import tables
 from pareia.backups.archive import PROJECTS, Manifest, table_member, write_manifest
 
@@ -78,7 +78,7 @@ def _write(archive: ZipFile) -> Manifest | None:
             with archive.open(name, "w", force_zip64=True) as member:
                 shutil.copyfileobj(file, member, 1 << 20)
     manifest = Manifest(
-        version("pareia"),
+        VERSION,
         made.isoformat(timespec="seconds"),
         migrations,
         last_ids,

@@ -5,7 +5,6 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
-from importlib.metadata import version
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -13,6 +12,7 @@ import pytest
 
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.store import open_run
+from linkage.pipeline.version import VERSION
 from tests.service import Service, command
 
 HERE = Path(__file__).parent
@@ -35,7 +35,7 @@ def assert_same_as_when_stored(home, release):
 
 
 def test_this_version_has_been_recorded():
-    assert version("pareia") in [path.stem for path in RELEASES], "run python -m tests.formats.record"
+    assert VERSION in [path.stem for path in RELEASES], "run python -m tests.formats.record"
 
 
 def test_the_next_release_can_be_recorded(tmp_path):
