@@ -11,9 +11,25 @@ MOST_TRUTH_BYTES = 2 * 1024**3
 
 
 class TargetsForm(forms.Form):
-    ppv = forms.FloatField(label=_("PPV of the match zone (%)"), min_value=50, max_value=99.99)
-    missed = forms.FloatField(label=_("True links in the non-match zone (%)"), min_value=0.01, max_value=50)
-    hours = forms.FloatField(label=_("Reviewer hours (optional)"), min_value=0, max_value=1e6, required=False)
+    ppv = forms.FloatField(
+        label=_("PPV of the match zone (%)"),
+        min_value=50,
+        max_value=99.99,
+        help_text=_("At least this share of the pairs accepted without review should be true."),
+    )
+    missed = forms.FloatField(
+        label=_("True links in the non-match zone (%)"),
+        min_value=0.01,
+        max_value=50,
+        help_text=_("At most this share of the true links may be rejected without review."),
+    )
+    hours = forms.FloatField(
+        label=_("Reviewer hours (optional)"),
+        min_value=0,
+        max_value=1e6,
+        required=False,
+        help_text=_("If time is short, Pareia also suggests cutoffs that fit it."),
+    )
 
     def targets(self) -> dict[str, Any]:
         given = self.cleaned_data

@@ -43,7 +43,7 @@ def render_report(run: Run, accuracy: Finding, bias: Finding, quality: Finding) 
         "figures": wording.figures(found),
         "versions": run.versions.order_by("number"),
         "agreement": agreement(run),
-        "breakdowns": wording.titled(breakdowns),
+        "breakdowns": wording.titled(breakdowns, stored.spec),
         "histogram": _histogram(accuracy.series["histogram"]["records"], found["current"]),
         "roc": curves and _points([0, *curves["false_rate"]], [0, *curves["true_rate"]]),
     }

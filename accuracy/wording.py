@@ -6,6 +6,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from accuracy.models import Version
+from linkage.field_titles import title_of
+from linkage.pipeline.spec import Spec
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,15 @@ def next_step(content: dict[str, Any], version: Version) -> str:
     return "finish" if exhausted or current["certified"] or (more and not more["worthwhile"]) else "draw"
 
 
-def titled(breakdowns: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def titled(breakdowns: list[dict[str, Any]], spec: Spec) -> list[dict[str, Any]]:
     templates = {
         "decade": _("%(name)s, by decade"),
         "state": _("%(name)s, by state code"),
         "gaps": _("Number of missing fields"),
     }
-    return [one | {"title": templates.get(one["by"], "%(name)s") % one} for one in breakdowns]
+
+    def title(one: dict[str, Any]) -> str:
+        name = one["name"] if one["by"] == "column" else title_of(one["name"], spec)
+        return templates.get(one["by"], "%(name)s") % {"name": name}
+
+    return [one | {"title": title(one)} for one in breakdowns]

@@ -56,6 +56,8 @@ def histogram(decisions: Decisions, cutoffs: Cutoffs) -> dict[str, Any]:
         look = {"marker": {"color": colour}, "width": 0.85 * BIN_WIDTH, "legendrank": int(zone)}
         data.append({"type": "bar", "name": name, "hovertemplate": "%{y:,}", **bars, **look})
     marks = [(cutoffs.lower, _("Lower cutoff"), "right"), (cutoffs.upper, _("Upper cutoff"), "left")]
+    if cutoffs.lower == cutoffs.upper:
+        marks = [(cutoffs.lower, _("Both cutoffs"), "center")]
     line = {"type": "line", "yref": "paper", "y0": 0, "y1": 1}
     dashes = {"line": {"color": "var(--text)", "width": 1.5, "dash": "dash"}}
     label = {
@@ -72,8 +74,8 @@ def histogram(decisions: Decisions, cutoffs: Cutoffs) -> dict[str, Any]:
         "xaxis": {
             "title": {"text": _("Score of the best candidate")},
             "range": [first * BIN_WIDTH, TOP_SCORE + 3 * BIN_WIDTH],
-            "tickformat": ",d",
-            "hoverformat": ",d",
+            "tickformat": "d",
+            "hoverformat": "d",
             "showgrid": False,
         },
         "yaxis": {"title": {"text": _("Records (log scale)")}, "type": "log", "dtick": 1, "tickformat": ",d"},

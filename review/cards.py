@@ -8,10 +8,11 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from linkage import outcome
+from linkage.field_titles import titles
 from linkage.pipeline.results import Reason
 from linkage.pipeline.store import StoredRun
 from review import context
-from review.comparison import Compared, compare, titles
+from review.comparison import Compared, compare
 from review.models import Label, Queue
 
 CONTEXT = "*"  # stands for the context columns among the fields to reveal

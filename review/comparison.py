@@ -1,7 +1,6 @@
 """Two records side by side, one field at a time, as a reviewer is allowed to see them."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -10,7 +9,7 @@ from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext_lazy as _
 
-from linkage.pipeline.spec import TOP_SCORE, Field, Kind, Spec
+from linkage.pipeline.spec import TOP_SCORE, Field, Kind
 from review.differences import Piece, align
 
 CLOSE = 7_500  # the Dice from which two values other than names are called similar
@@ -19,15 +18,6 @@ CODED = {Kind.SEX, Kind.MUNICIPALITY, Kind.CATEGORY, Kind.DATE, Kind.YEAR, Kind.
 ALL_OR_NOTHING = {Kind.SEX, Kind.MUNICIPALITY, Kind.CATEGORY}
 WIDE = {Kind.FULL_NAME, Kind.MOTHER_NAME, Kind.OTHER_NAME, Kind.TEXT}
 NAMES = {kind for kind in Kind if kind.endswith("name")}
-TITLES = {
-    Kind.FULL_NAME: _("Name"),
-    Kind.GIVEN_NAME: _("Given name"),
-    Kind.MIDDLE_NAME: _("Middle name"),
-    Kind.SURNAME: _("Surname"),
-    Kind.MOTHER_NAME: _("Mother's name"),
-    Kind.SEX: _("Sex"),
-    Kind.MUNICIPALITY: _("Municipality"),
-}
 
 
 class Finding(TextChoices):
@@ -72,18 +62,6 @@ def _marked(stretches: list[tuple[str, str, bool]]) -> SafeString:
         if differs and place < last and len(facing) > len(text):
             html.append(f'<span class="gap" aria-hidden="true">{"·" * (len(facing) - len(text))}</span>')
     return mark_safe("".join(html))
-
-
-def titles(spec: Spec) -> list[str]:
-    """A field is called by its kind, unless that would not tell it from another."""
-    kinds = Counter(field.kind for field in spec.fields)
-
-    def title(field: Field) -> str:
-        if field.kind in TITLES and kinds[field.kind] == 1:
-            return str(TITLES[field.kind])
-        return str(_("Birth date")) if field.name == "birth_date" else field.name
-
-    return [title(field) for field in spec.fields]
 
 
 def compare(field: Field, title: str, values: tuple[str, str] | None, dice: int, masked: bool) -> Compared:

@@ -59,7 +59,7 @@ class ContextForm(forms.Form):
             if not spare:
                 continue
             self.fields[side] = forms.MultipleChoiceField(
-                label=dataset.name,
+                label=dataset.name if self.dedupe else f"{side.upper()}: {dataset.name}",
                 choices=[(column, column) for column in spare],
                 required=False,
                 validators=[too_many],

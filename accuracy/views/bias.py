@@ -23,7 +23,7 @@ def page(request: HttpRequest, run_id: int) -> HttpResponse:
     context, chosen = figures_context(request, run, Depth.BIAS), plans.plan_of(run).bias_columns
     if finding := context["shown"].bias:
         context["found"] = finding.content
-        context["breakdowns"] = wording.titled(finding.content["breakdowns"])
+        context["breakdowns"] = wording.titled(finding.content["breakdowns"], run.asked)
     return render(
         request, "accuracy/bias.html", context | {"columns": [c for c in columns if c not in chosen]}
     )

@@ -12,10 +12,13 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext, ngettext
 
+from linkage.field_titles import title_of
 from linkage.pipeline.errors import Message
 
 register = template.Library()
 NOTHING = "–"
+
+register.filter(title_of)
 
 
 @register.filter

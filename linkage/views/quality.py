@@ -6,6 +6,7 @@ from django.utils.translation import gettext_noop
 from django.views.decorators.http import require_POST
 
 from linkage import access, audit, jobs, quality
+from linkage.field_titles import title_of
 from linkage.mapping_forms import KIND_NAMES
 from linkage.models import Job, Mapping
 from linkage.pipeline.spec import Kind
@@ -27,6 +28,7 @@ def page(request: HttpRequest, mapping_id: int) -> HttpResponse:
         context["fields"] = [
             {
                 "field": field,
+                "title": title_of(field.name, mapping.asked),
                 "kind": KIND_NAMES[field.kind],
                 "declarable": field.kind is not Kind.SEX,
                 "sides": [_shown(file, place) for file in context["files"]],

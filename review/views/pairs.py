@@ -12,10 +12,10 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_http_methods
 
 from linkage import access, audit, outcome
+from linkage.field_titles import title_of, titles
 from linkage.models import Run
 from linkage.pipeline.results import DecidedBy, Zone
 from review import cards, votes
-from review.comparison import titles
 from review.forms import ZONES, OverruleForm, SearchForm
 from review.models import Queue, State, Vote
 from review.pairs import pair_name, queue_of
@@ -117,11 +117,10 @@ def _evidence(run: Run, candidate: int) -> list[dict[str, Any]]:
     stored = outcome.stored(run)
     if np.isnan(stored.candidates.probability[candidate]):
         return []
-    named = {field.name: title for field, title in zip(stored.spec.fields, titles(stored.spec), strict=True)}
     odds = explain(stored, candidate)
     largest = max(map(abs, odds.values()), default=0) or 1
     return [
-        {"title": named.get(name, name), "odds": value, "share": abs(value) / largest}
+        {"title": title_of(name, stored.spec), "odds": value, "share": abs(value) / largest}
         for name, value in odds.items()
     ]
 

@@ -144,7 +144,7 @@ def test_a_rival_tags_and_a_note_from_the_keyboard_then_a_correction(visit, run,
     assert Vote.objects.values_list("tags", "note").get() == (["typing"], "mum's name unsure")
     expect(page.locator("#note")).to_have_value("")
     page.get_by_role("link", name="My decisions").click()
-    page.get_by_role("link", name="Correct").click()
+    page.get_by_role("link", name="Reopen").click()
     expect(page.locator("#note")).to_have_value("mum's name unsure")
     press(page, "m")
     assert outcomes(run) == {TWIN: "match"}
