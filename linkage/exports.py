@@ -49,11 +49,11 @@ def order(user: User, run: Run, contents: str, format: str, columns: Mapping[Sid
         MAKE, export.pk, run.project, queue=queues.LONG if slow else queues.SHORT, user=user
     )
     export.save(update_fields=["job"])
-    action = gettext_noop("Made the export %(export)s")
+    action = gettext_noop("Made the export %(export)s. Columns: %(columns)s")
     if personal:
-        action = gettext_noop("Made the export %(export)s, with identifying columns")
+        action = gettext_noop("Made the export %(export)s, with identifying columns. Columns: %(columns)s")
     chosen = ", ".join(f"{side}_{name}" for side, names in columns.items() for name in names)
-    audit.record(user, run.project, action, export=str(export), columns=chosen)
+    audit.record(user, run.project, action, export=str(export), columns=chosen or "–")
     return export
 
 
