@@ -51,6 +51,8 @@ class Table:
             both = np.flatnonzero(as_lower & as_upper)
             strain = self._strain(targets, both, both)
             lower = upper = both[np.lexsort((strain, self.reaching[both] - self.accepted[both]))[0]]
+        if self.accepted[upper]:  # Of the upper cutoffs that accept the same records, the highest says most.
+            upper = np.flatnonzero(self.accepted == self.accepted[upper])[-1]
         return Cutoffs(int(self.cutoff[lower]), int(self.cutoff[upper]))
 
     def affordable(self, targets: Targets, pairs: int) -> Cutoffs | None:

@@ -46,7 +46,8 @@ def rank(plan: Plan, studied: Study, pairs: Examined, examiner: Examiner) -> Ran
         score = weighted_score(pairs.dice, weights)
         reason[probability < SURE] = Reason.WEAK
         kin = (probability < SURE) & (judged.related > (1 - probability) / 2)
-        reason[kin | looks_related(studied.traits, pairs.levels, examiner.concealed)] = Reason.RELATIVE
+        signs = looks_related(studied.traits, pairs.levels, examiner.concealed)
+        reason[kin | signs & (probability + judged.related > 0.5)] = Reason.RELATIVE
         merit = probability
     else:
         score = pairs.whole if spec.fields or not spec.key_a else np.full(len(pairs), TOP_SCORE, np.int16)
