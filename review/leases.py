@@ -1,5 +1,6 @@
 """Hands pairs to people for a limited time, and never to more people than a pair still needs."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -9,16 +10,17 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from review import batches
 from review.models import Lease, Pair, Policy, Queue, State, Vote
 from review.pairs import locked
 
 HAND = 3  # the pair on the screen, and two loaded behind it
+RESERVE = 40  # tasks still free when the next batch is added
 
 # These follow every decision, with the lock held. The ORM would take several times longer to build
 # them than the database takes to run them.
 _WAITING = """
-    SELECT pair.*, task.calibration FROM review_task task JOIN review_pair pair ON pair.id = task.pair_id
+    SELECT pair.*, task.calibration, task.position
+    FROM review_task task JOIN review_pair pair ON pair.id = task.pair_id
     WHERE task.queue_id = %(queue)s AND task.state = %(state)s
 """
 _HELD = f"""{_WAITING}
@@ -75,16 +77,15 @@ class Desk:
         return timezone.now() + timedelta(minutes=self.policy.lease_minutes)
 
 
+def runs_low(desk: Desk, hand: Collection[Pair]) -> bool:
+    """Whether to refill the queue. Whoever draws a marked task near its end does so, while others work on."""
+    mark = desk.queue.last_position - RESERVE
+    marked = bool(desk.queue.backlog) and any(vars(pair)["position"] == mark for pair in hand)
+    return not desk.adjudicating and (len(hand) < HAND or marked)
+
+
 def deal(desk: Desk) -> dict[Pair, bool]:
     """Renew the person's leases and top them up to a full hand. Each pair maps to whether it is blind."""
-    hand = _top_up(desk)
-    if len(hand) < HAND and not desk.adjudicating:
-        batches.refill(desk.queue)
-        hand = _top_up(desk)
-    return hand
-
-
-def _top_up(desk: Desk) -> dict[Pair, bool]:
     as_stored = connection.ops.adapt_datetimefield_value
     terms: dict[str, Any] = {
         "queue": desk.queue.pk,

@@ -44,7 +44,7 @@ def locked(files: FilePair) -> Iterator[None]:
 
     PostgreSQL locks the row. SQLite's transactions take the write lock as they begin.
     """
-    with transaction.atomic():
+    with transaction.atomic(savepoint=False):
         if connection.features.has_select_for_update:
             FilePair.objects.select_for_update(no_key=True).values_list("pk").get(pk=files.pk)
         yield

@@ -1,7 +1,8 @@
 """The reviewer's page, and the requests that its script makes."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any
 
 from django.core.exceptions import BadRequest
@@ -13,15 +14,17 @@ from django.views.decorators.http import require_GET, require_POST
 
 from linkage import access, audit, outcome
 from linkage.templatetags.pareia import number
-from review import cards, leases, votes
+from review import batches, cards, leases, votes
 from review.forms import LONGEST_NOTE, DeskForm, RevealForm, VoteForm
 from review.leases import Desk
 from review.models import Label, Lease, Pair, Tag, Vote
-from review.pairs import pair_name, queue_of
+from review.pairs import locked, pair_name, queue_of
 from review.policies import policy_of
 from review.progress import progress_of
 
 UNDOABLE = 20  # decisions from before the page was loaded
+
+Hand = dict[Pair, bool]  # each pair, and whether it is blind
 
 
 def _desk(request: HttpRequest, run_id: int, adjudicating: bool, token: str) -> Desk:
@@ -75,11 +78,11 @@ def vote(request: HttpRequest, run_id: int) -> HttpResponse:
     lease, action, rival = _lease(desk, data["pair"]), data["action"], data["rival"]
     row_a, row_b, warning = lease.pair.row_a, lease.pair.row_b, ""
     if action == "skip":
-        leases.skip(lease)
+        act = partial(leases.skip, lease)
     elif action == "resume":
-        leases.resume(desk, lease)
+        act = partial(leases.resume, desk, lease)
     elif action == "undo":
-        votes.cast(desk, lease, votes.Ballot("", data["token"]))
+        act = partial(votes.cast, desk, lease, votes.Ballot("", data["token"]))
     else:
         rival = rival if action == Label.MATCH and rival != row_a else None
         candidates = outcome.stored(desk.queue.run).candidates
@@ -87,13 +90,13 @@ def vote(request: HttpRequest, run_id: int) -> HttpResponse:
             raise BadRequest
         label = action if rival is None else Label.NON_MATCH
         details = {name: data[name] for name in ("tags", "note", "seconds")}
-        votes.cast(desk, lease, votes.Ballot(label, data["token"], rival, **details))
+        act = partial(votes.cast, desk, lease, votes.Ballot(label, data["token"], rival, **details))
         if action == Label.MATCH and cards.clashes(desk.queue, row_a if rival is None else rival, row_b):
             warning = gettext(
                 "Saved, but that candidate is also matched to another record, and this run is one-to-one. "
                 "Only one of the two links will stand. Press Z to look again."
             )
-    return JsonResponse({**_hand(request, desk, data), "warning": warning})
+    return JsonResponse({**_hand(request, desk, data, act), "warning": warning})
 
 
 @require_POST
@@ -120,15 +123,27 @@ def release(request: HttpRequest, run_id: int) -> HttpResponse:
     return HttpResponse(status=204)
 
 
-def _hand(request: HttpRequest, desk: Desk, data: dict[str, Any]) -> dict[str, Any]:
+def _deal(desk: Desk, data: dict[str, Any], sent: Collection[Pair] = ()) -> tuple[Hand, Hand]:
+    """The person's hand, and the pairs that their page lacks, which are logged as shown."""
     hand, have = leases.deal(desk), data["have"].split()
     new = {pair: blind for pair, blind in hand.items() if str(pair.pk) not in have}
     if data["want"] is not None and (lease := leases.lease_of(desk, data["want"])):
         new[lease.pair] = _blind(lease.pair)
-    if new:
-        names = ", ".join(pair_name(pair.row_a, pair.row_b) for pair in new)
+    if names := ", ".join(pair_name(pair.row_a, pair.row_b) for pair in new if pair not in sent):
         action = gettext_noop("Was shown %(pairs)s of run %(run)s")
         audit.record(desk.user, desk.queue.run.project, action, pairs=names, run=desk.queue.run_id)
+    return hand, new
+
+
+def _hand(
+    request: HttpRequest, desk: Desk, data: dict[str, Any], act: Callable[[], None] = lambda: None
+) -> dict[str, Any]:
+    with locked(desk.queue.files):  # one wait for the lock and one commit, rather than three
+        act()
+        hand, new = _deal(desk, data)
+    if leases.runs_low(desk, hand):
+        batches.refill(desk.queue)
+        hand, new = _deal(desk, data, new)
     progress = progress_of(desk.queue)
     left = progress.disputed if desk.adjudicating else progress.left
     answer = {

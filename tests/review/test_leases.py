@@ -10,7 +10,7 @@ from linkage.pipeline.decide import queue_order
 from linkage.pipeline.spec import Cutoffs
 from linkage.signals import cutoffs_changed
 from review import batches
-from review.leases import HAND
+from review.leases import HAND, RESERVE
 from review.models import Lease, Pair, State, Task, Vote
 from review.pairs import queue_of
 from review.progress import progress_of
@@ -97,6 +97,13 @@ def test_the_queue_refills_until_every_dubious_pair_is_decided(run, ana):
     assert dubious(run) == []
     assert Vote.objects.count() == count
     assert "Every pair is reviewed" in answer["empty"]
+
+
+def test_the_next_batch_is_added_before_the_queue_is_empty(run, ana):
+    move_cutoffs(run, 0, 10_000)
+    Task.objects.filter(pk__in=Task.objects.order_by("-position")[RESERVE + 1 :]).delete()
+    ana.hand()
+    assert Task.objects.count() > batches.BATCH
 
 
 def test_new_cutoffs_replace_the_queue_but_keep_the_sample(run, ana):
