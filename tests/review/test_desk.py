@@ -106,13 +106,13 @@ def test_unsaved_decisions_are_shown_and_survive_a_reload(visit, ana):
 def test_a_decision_whose_answer_was_lost_is_sent_again_and_counted_once(visit, ana):
     page, answers = visit(ana), []
 
-    def lose_the_answer(route):
-        answers.append(route.fetch().status)
-        route.abort()
+    def lose_the_first_answer(route):
+        answers.append(route.fetch())
+        return route.abort() if len(answers) == 1 else route.fulfill(response=answers[-1])
 
-    page.route("**/vote/", lose_the_answer, times=1)
+    page.route("**/vote/", lose_the_first_answer)
     press(page, "m")
-    assert answers == [200]
+    assert [answer.status for answer in answers] == [200, 200]
     assert len(votes()) == 1
 
 
