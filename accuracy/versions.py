@@ -11,8 +11,8 @@ from accuracy.models import Version
 from accuracy.stats.crossfit import cross_fitted
 from linkage import audit, outcome
 from linkage.models import Run
+from linkage.pipeline.model.retrain import has_model, retrain
 from linkage.pipeline.results import Array, Labels
-from linkage.pipeline.retrain import has_model, retrain
 from linkage.pipeline.spec import Cutoffs
 from linkage.pipeline.store import read_array, write_arrays
 

@@ -15,9 +15,9 @@ import numpy as np
 from benchmarks.jobs import Job, timed
 from linkage.pipeline.decide import decide, queue_order
 from linkage.pipeline.labels import read_pairs
+from linkage.pipeline.model.retrain import retrain
 from linkage.pipeline.outputs import write_results
 from linkage.pipeline.results import Labels, Zone
-from linkage.pipeline.retrain import retrain
 from linkage.pipeline.spec import Method
 from linkage.pipeline.store import open_run
 from linkage.pipeline.synthetic import write_people

@@ -33,7 +33,7 @@ def do_jobs() -> None:
 def calibrated_run(user: Any, records: int) -> Any:
     from accuracy import changes
     from linkage.models import Dataset, Project, Run
-    from linkage.pipeline.guess import guess_spec
+    from linkage.pipeline.guess.mapping import guess_spec
     from linkage.pipeline.labels import read_pairs
     from linkage.pipeline.run import link
     from linkage.pipeline.spec import to_dict

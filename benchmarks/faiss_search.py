@@ -19,13 +19,13 @@ import pyarrow as pa
 
 from benchmarks.filters import Filters, bigram_filters
 from compute import choose_devices, dice_search
-from linkage.pipeline.encode import encode
-from linkage.pipeline.guess import guess_spec
+from linkage.pipeline.clean.survey import records_of, survey
+from linkage.pipeline.clean.text import fold
+from linkage.pipeline.encode.records import encode
+from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.read import Table, open_table
 from linkage.pipeline.spec import Method, Side, Spec
-from linkage.pipeline.survey import records_of, survey
 from linkage.pipeline.synthetic import write_people
-from linkage.pipeline.text import fold
 
 TOP_K = 3
 CUTOFFS = {180: 8800, 1024: 8000}

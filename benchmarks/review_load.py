@@ -82,7 +82,7 @@ def make_run(folder: Path, dubious: int) -> Any:
     """Link invented people, and widen the cutoffs until at least `dubious` pairs lie between them."""
     from linkage import outcome
     from linkage.models import Dataset, Project, Run
-    from linkage.pipeline.guess import guess_spec
+    from linkage.pipeline.guess.mapping import guess_spec
     from linkage.pipeline.run import link
     from linkage.pipeline.spec import TOP_SCORE, to_dict
     from linkage.pipeline.synthetic import write_people

@@ -19,7 +19,7 @@ from django.utils.translation import gettext_noop
 from linkage import access, audit, import_folder, jobs, queues
 from linkage.models import Dataset, Job, Project
 from linkage.pipeline.errors import InputError, Message
-from linkage.pipeline.guess_columns import SAMPLE_ROWS
+from linkage.pipeline.guess.columns import SAMPLE_ROWS
 from linkage.pipeline.read import Table, open_table
 from linkage.pipeline.store import read_batches, write_batches
 

@@ -11,11 +11,11 @@ from django.utils.translation import gettext_noop
 
 from linkage import access, audit, datasets, jobs, outcome, queues
 from linkage.models import Dataset, Export, Job, Run
-from linkage.pipeline.mart import Contents, Source, write_mart
-from linkage.pipeline.mart_columns import identifying_columns
+from linkage.pipeline.export.columns import identifying_columns
+from linkage.pipeline.export.mart import Contents, Source, write_mart
+from linkage.pipeline.export.write import write_csv
 from linkage.pipeline.outputs import clusters_table, links_table
 from linkage.pipeline.spec import Side
-from linkage.pipeline.write import write_csv
 
 MAKE = "linkage.exports.make"
 MANY_RECORDS = 2_000_000

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from linkage import datasets
 from linkage.models import Mapping
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.headers import words
+from linkage.pipeline.guess.headers import words
 from linkage.pipeline.spec import MOST_FIELDS, Field, Kind, Side, Spec
 
 if TYPE_CHECKING:

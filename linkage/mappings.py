@@ -10,7 +10,7 @@ from django.utils.translation import gettext_noop
 from linkage import access, audit, datasets
 from linkage.models import Dataset, Mapping
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.guess import guess_spec
+from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.spec import Spec, to_dict
 
 
@@ -24,7 +24,7 @@ def start(user: User, a: Dataset, b: Dataset | None) -> tuple[Mapping, Mapping |
         return mapping, None
     mapping = Mapping(project=a.project, dataset_a=a, dataset_b=b)
     if a.encoded or (b and b.encoded):
-        from linkage.pipeline.encoded import shared_spec  # loads Numba, which most pages never need
+        from linkage.pipeline.encode.files import shared_spec  # loads Numba, which most pages never need
 
         # Encoded files carry their spec, so there is nothing to confirm.
         mapping.spec = to_dict(shared_spec(a.source(), b.source() if b else None, Spec(dedupe=b is None)))

@@ -12,8 +12,8 @@ from django.utils.translation import gettext_lazy as _
 
 from linkage.models import Mapping, Run
 from linkage.models.runs import METHOD_NAMES, Backend, Engine
+from linkage.pipeline.block.keys import atom_names, paper_keys, parse_keys
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.keys import atom_names, paper_keys, parse_keys
 from linkage.pipeline.rules import default_rules, parse_rules
 from linkage.pipeline.spec import TOP_SCORE, Method, Spec
 from linkage.pipeline.traits import traits_of

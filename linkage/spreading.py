@@ -20,7 +20,7 @@ from linkage.models import Job, Run
 from linkage.models.jobs import ACTIVE
 from linkage.models.runs import Backend
 from linkage.pipeline import spool
-from linkage.pipeline.shards import found_path, published
+from linkage.pipeline.block.shards import found_path, published
 
 HELP = "linkage.spreading.help_with"
 SHARDS_A_DEVICE = 8  # between two reports

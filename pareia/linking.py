@@ -11,7 +11,7 @@ from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import DATE_LAYOUTS, Kind, Method, Spec, read_spec
 
 if TYPE_CHECKING:
-    from linkage.pipeline.encoded import Source
+    from linkage.pipeline.encode.files import Source
     from linkage.pipeline.run import Preview, Progress
     from linkage.pipeline.store import StoredRun
 
@@ -49,7 +49,7 @@ def shares(text: str) -> list[float]:
 
 
 def link_files(options: Namespace, path_a: Path, path_b: Path | None) -> None:
-    from linkage.pipeline.encoded import open_source
+    from linkage.pipeline.encode.files import open_source
     from linkage.pipeline.run import link, preview
 
     if (options.engine == "spark") != bool(options.master):
@@ -80,8 +80,8 @@ def with_dates(spec: Spec, layout: str | None) -> Spec:
 
 
 def _spec(options: Namespace, a: "Source", b: "Source | None") -> Spec:
-    from linkage.pipeline.encoded import EncodedFile, shared_spec
-    from linkage.pipeline.guess import Columns, guess_spec
+    from linkage.pipeline.encode.files import EncodedFile, shared_spec
+    from linkage.pipeline.guess.mapping import Columns, guess_spec
 
     if len(options.key or ()) > 2 or (options.key_only and not options.key):
         raise InputError("--key takes one column, or A's and then B's; --key-only needs it.")

@@ -56,8 +56,8 @@ def _result(
     settings: dict[str, Any],
 ) -> Any:
     from linkage.pipeline import run
-    from linkage.pipeline.encoded import open_source
-    from linkage.pipeline.guess import guess_spec
+    from linkage.pipeline.encode.files import open_source
+    from linkage.pipeline.guess.mapping import guess_spec
     from linkage.pipeline.read import Table
     from linkage.pipeline.spec import Spec, from_dict, read_spec, to_dict
 

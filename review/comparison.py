@@ -100,7 +100,10 @@ def _in_one_layout(field: Field, top: str, bottom: str) -> tuple[str, str]:
     """14041999 cannot be read against 1999-04-14, so dates typed in two ways are shown in one."""
     if field.layout_a == field.layout_b and re.sub(r"\d", "0", top) == re.sub(r"\d", "0", bottom):
         return top, bottom
-    from linkage.pipeline.dates import read_dates, show_dates  # Loads Numba, which most desks never need.
+    from linkage.pipeline.clean.dates import (  # Loads Numba, which most desks never need.
+        read_dates,
+        show_dates,
+    )
 
     top, bottom = (
         show_dates(read_dates(pa.array([text]), layout or "dmy"))[0].as_py() or text

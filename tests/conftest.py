@@ -100,7 +100,7 @@ def sample_files(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def sample_run(sample_files, tmp_path_factory):
-    from linkage.pipeline.guess import guess_spec
+    from linkage.pipeline.guess.mapping import guess_spec
     from linkage.pipeline.read import open_table
     from linkage.pipeline.run import link
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from linkage.pipeline.model.retrain import retrain
 from linkage.pipeline.results import Array, Labels
-from linkage.pipeline.retrain import retrain
 from linkage.pipeline.store import StoredRun
 
 FOLDS = 5

@@ -11,14 +11,14 @@ from accuracy.stats.sampling import Design, pairs_to_label
 from accuracy.stats.session import Session, begin
 from accuracy.stats.storage import load_design, save_design
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.export.write import write_file
 from linkage.pipeline.labels import BLANK, MATCH, NON_MATCH, LabelledPairs, read_pairs
+from linkage.pipeline.model.retrain import retrain
 from linkage.pipeline.outputs import applied_labels
 from linkage.pipeline.read import open_table
 from linkage.pipeline.results import Labels
-from linkage.pipeline.retrain import retrain
 from linkage.pipeline.spec import SIDES
 from linkage.pipeline.store import StoredRun
-from linkage.pipeline.write import write_file
 
 
 def open_session(run: StoredRun, label_files: list[Path]) -> Session:

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from accuracy.stats.bias import Grouping, by_value
-from linkage.pipeline.clean import clean_text
+from linkage.pipeline.clean.survey import Surveyor
+from linkage.pipeline.clean.values import clean_text
 from linkage.pipeline.spec import Field, Kind
 from linkage.pipeline.store import StoredRun
-from linkage.pipeline.survey import Surveyor
 
 
 def cleaned_fields(run: StoredRun) -> dict[Field, pa.ChunkedArray]:

@@ -15,7 +15,7 @@ from linkage.pipeline.read import Table, open_table
 from linkage.pipeline.spec import Side, Spec, from_dict
 
 if TYPE_CHECKING:
-    from linkage.pipeline.encoded import Source
+    from linkage.pipeline.encode.files import Source
 
 
 class Dataset(models.Model):
@@ -58,7 +58,7 @@ class Dataset(models.Model):
 
     def source(self) -> "Source":
         """What a run reads: a table, or an encoded file."""
-        from linkage.pipeline.encoded import open_source  # loads Numba, which most pages never need
+        from linkage.pipeline.encode.files import open_source  # loads Numba, which most pages never need
 
         return open_source(self.file, self.name)
 

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from compute import Weights, choose_devices
-from linkage.pipeline.encode import Encoded
-from linkage.pipeline.evidence import compare_traits
-from linkage.pipeline.frequencies import name_shares
-from linkage.pipeline.mixture import plausible
+from linkage.pipeline.encode.records import Encoded
+from linkage.pipeline.model.evidence import compare_traits
+from linkage.pipeline.model.frequencies import name_shares
+from linkage.pipeline.model.mixture import plausible
+from linkage.pipeline.model.priors import prior_classes
+from linkage.pipeline.model.strangers import study_strangers
 from linkage.pipeline.plan import Plan, Study
-from linkage.pipeline.priors import prior_classes
 from linkage.pipeline.results import Array, Columns
 from linkage.pipeline.spec import TOP_SCORE, Kind, Method, Spec
 from linkage.pipeline.store import StoredRun
-from linkage.pipeline.strangers import study_strangers
 from linkage.pipeline.traits import Role, Trait, first_of
 
 if TYPE_CHECKING:

@@ -8,14 +8,14 @@ from typing import Any
 import numba
 import numpy as np
 
+from linkage.pipeline.block.rescue import Rescue
 from linkage.pipeline.decide import decide, queue_order
+from linkage.pipeline.model.retrain import retrain
 from linkage.pipeline.outputs import write_results
 from linkage.pipeline.plan import Plan, Preview
 from linkage.pipeline.progress import Tracker
 from linkage.pipeline.rank import Ranked
-from linkage.pipeline.rescue import Rescue
 from linkage.pipeline.results import Array, BlockingLoss, Decisions, Labels, Zone
-from linkage.pipeline.retrain import retrain
 from linkage.pipeline.spec import Kind, Method, Spec, to_toml
 from linkage.pipeline.spool import Spool
 from linkage.pipeline.store import (
@@ -31,7 +31,7 @@ from linkage.pipeline.store import (
 from linkage.pipeline.traits import traits_of
 from linkage.pipeline.version import VERSION
 
-_OUTPUTS = (SPEC, "links.csv", "dubious.csv", "clusters.csv", SUMMARY)
+OUTPUTS = (SPEC, "links.csv", "dubious.csv", "clusters.csv", SUMMARY)
 
 
 @dataclass(frozen=True)
@@ -66,10 +66,10 @@ def finish(
     write_json(work / SUMMARY, summary | {"seconds": facts.track.seconds})
 
     # Without its summary the folder is no run, so a crash here cannot leave a mixture of two.
-    for name in reversed(_OUTPUTS):
+    for name in reversed(OUTPUTS):
         (out / name).unlink(missing_ok=True)
     shutil.rmtree(out / STORE, ignore_errors=True)
-    for name in (STORE, *_OUTPUTS):
+    for name in (STORE, *OUTPUTS):
         if (work / name).exists():
             (work / name).rename(out / name)
     return open_run(out)

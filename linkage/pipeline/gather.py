@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from linkage.pipeline.assign import group_starts
 from linkage.pipeline.compare import Examined, Examiner
-from linkage.pipeline.encode import Encoded
+from linkage.pipeline.encode.records import Encoded
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.labels import locate
 from linkage.pipeline.results import Array, Columns, Labels

@@ -8,11 +8,7 @@ import numpy as np
 
 from compute import Weights
 from linkage.pipeline.assign import group_starts
-from linkage.pipeline.encode import Encoded
-from linkage.pipeline.errors import Message
-from linkage.pipeline.frequencies import Frequencies, measure
-from linkage.pipeline.hashing import count, hash_rows
-from linkage.pipeline.keys import (
+from linkage.pipeline.block.keys import (
     ALL_PAIRS,
     FEW_PAIRS,
     Key,
@@ -22,13 +18,17 @@ from linkage.pipeline.keys import (
     parse_keys,
     show_key,
 )
+from linkage.pipeline.encode.records import Encoded
+from linkage.pipeline.errors import Message
+from linkage.pipeline.hashing import count, hash_rows
+from linkage.pipeline.model.frequencies import Frequencies, measure
+from linkage.pipeline.model.weights import as_weights, information
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs, Method, Side, Spec, from_dict, to_dict
 from linkage.pipeline.spool import Spool
 from linkage.pipeline.store import write_json
 from linkage.pipeline.threads import ordered_map
 from linkage.pipeline.traits import Trait, traits_of
-from linkage.pipeline.weights import as_weights, information
 
 PAPER_CUTOFFS = Cutoffs(8800, 9400)
 # The more records A has, the more alike a pair must be to count for anything.

@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkage.pipeline.clean import clean_text
-from linkage.pipeline.dates import read_dates
+from linkage.pipeline.clean.dates import read_dates
+from linkage.pipeline.clean.survey import Survey, Surveyor, records_of
+from linkage.pipeline.clean.text import hash_texts
+from linkage.pipeline.clean.values import clean_text
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.read import Table
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import Field, Kind, Side, Spec
-from linkage.pipeline.survey import Survey, Surveyor, records_of
-from linkage.pipeline.text import hash_texts
 
 MOST_LISTED = 8
 MOST_EXAMPLES = 4

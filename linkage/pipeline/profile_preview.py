@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkage.pipeline.clean import clean_text
+from linkage.pipeline.clean.survey import records_of, survey
+from linkage.pipeline.clean.values import clean_text
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.read import Table
 from linkage.pipeline.spec import Field, Side, Spec
-from linkage.pipeline.survey import records_of, survey
 
 SHOWN = 3
 

@@ -7,12 +7,12 @@ import numpy as np
 from compute import Weights
 from linkage.pipeline.assign import group_starts
 from linkage.pipeline.compare import Examined, Examiner
-from linkage.pipeline.model import judge, looks_related
+from linkage.pipeline.model.judge import judge, looks_related
+from linkage.pipeline.model.weights import SURE, as_weights, fit_weights, starting_cutoffs
 from linkage.pipeline.plan import PAPER_CUTOFFS, SMALL_FLOOR, Plan, Study, with_given_cutoffs
 from linkage.pipeline.results import UNFORCED, Array, Candidates, Reason, Zone
 from linkage.pipeline.rules import ruled_zones
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs, Method
-from linkage.pipeline.weights import SURE, as_weights, fit_weights, starting_cutoffs
 
 
 @dataclass(frozen=True)

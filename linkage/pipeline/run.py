@@ -10,23 +10,23 @@ import numpy as np
 
 from compute import DeviceError, backend_of, choose_devices
 from compute.jit import on_compile
+from linkage.pipeline.block.keys import parse_keys
+from linkage.pipeline.block.rescue import rescue
+from linkage.pipeline.block.stream import Executor, compare_all
 from linkage.pipeline.compare import Examiner
-from linkage.pipeline.encoded import EncodedFile, Source, shared_spec
+from linkage.pipeline.encode.files import EncodedFile, Source, shared_spec
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.finish import Facts, finish
+from linkage.pipeline.finish import OUTPUTS, Facts, finish
 from linkage.pipeline.gather import examine_all, gather, labels_by_row
-from linkage.pipeline.keys import parse_keys
 from linkage.pipeline.labels import read_pair_file
 from linkage.pipeline.plan import Preview, make_plan, preview_of, study
 from linkage.pipeline.progress import Progress, Tracker
 from linkage.pipeline.rank import rank
-from linkage.pipeline.rescue import rescue
 from linkage.pipeline.results import Labels
 from linkage.pipeline.rules import default_rules, parse_rules
 from linkage.pipeline.spec import Method, Side, Spec
 from linkage.pipeline.spool import Spool, spool
 from linkage.pipeline.store import StoredRun
-from linkage.pipeline.stream import Executor, compare_all
 from linkage.pipeline.workspace import file_digest, workspace
 
 __all__ = ["Executor", "Preview", "Progress", "link", "preview"]
@@ -54,6 +54,9 @@ def link(
 ) -> StoredRun:
     """Without `b`, deduplicates `a`. A stopped run, started again with the same `out`, keeps its shards."""
     spec, track, sources = _settled(a, b, spec), Tracker(progress), [a, b or a]
+    read = [*(source.path for source in sources), labels]
+    if {path.resolve() for path in read if isinstance(path, Path)} & {out.resolve() / n for n in OUTPUTS}:
+        raise InputError("The run would overwrite one of its own inputs. Rename that file.")
     given_labels = read_pair_file(labels) if isinstance(labels, Path) else labels
     try:
         devices = choose_devices("cpu" if executor else backend)

@@ -17,9 +17,9 @@ from typing import Any
 from uuid import uuid4
 
 from compute import DeviceError
+from linkage.pipeline.block.shards import found_path, link_shard
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.run import Executor
-from linkage.pipeline.shards import found_path, link_shard
 from linkage.pipeline.version import VERSION
 
 LOOPBACK = "127.0.0.1"

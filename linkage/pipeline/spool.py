@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from linkage.pipeline.encode import Encoded, encode
-from linkage.pipeline.encoded import EncodedFile, Source, unpack
+from linkage.pipeline.clean.survey import Sample, Survey, Surveyor, records_of
+from linkage.pipeline.encode.files import EncodedFile, Source, unpack
+from linkage.pipeline.encode.records import Encoded, encode
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import Side, Spec
 from linkage.pipeline.store import read_batches, write_batches, write_json
-from linkage.pipeline.survey import Sample, Survey, Surveyor, records_of
 from linkage.pipeline.threads import ordered_map, read_ahead
 
 SHARD_ROWS = 1 << 17

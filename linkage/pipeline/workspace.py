@@ -13,7 +13,7 @@ from uuid import uuid4
 
 from compute import DeviceError
 from linkage.pipeline import spool
-from linkage.pipeline.encoded import Source
+from linkage.pipeline.encode.files import Source
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import Spec, to_dict
 from linkage.pipeline.store import STORE, SUMMARY

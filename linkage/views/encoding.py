@@ -57,7 +57,7 @@ class SpecForm(forms.Form):
 def page(request: HttpRequest, project_id: int) -> HttpResponse:
     project = access.load(request, Project, project_id, access.MANAGERS)
     if "key" in request.POST:
-        from linkage.pipeline.encoded import make_key  # loads Numba, which most pages never need
+        from linkage.pipeline.encode.files import make_key  # loads Numba, which most pages never need
 
         audit.record(access.user(request), project, gettext_noop("Downloaded a new encoding key"))
         return _attachment("pareia.key", make_key() + "\n")

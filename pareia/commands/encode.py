@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from compute.jit import on_compile
-    from linkage.pipeline.encoded import encode_file, read_key, side_of
+    from linkage.pipeline.encode.files import encode_file, read_key, side_of
     from linkage.pipeline.read import open_table
 
     if arguments.out.resolve() in (

@@ -10,7 +10,7 @@ from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import SIDES, Side
 
 if TYPE_CHECKING:
-    from linkage.pipeline.mart import Source
+    from linkage.pipeline.export.mart import Source
     from linkage.pipeline.store import StoredRun
 
 
@@ -26,9 +26,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from linkage.pipeline.decide import decide
-    from linkage.pipeline.mart import Contents, write_mart
+    from linkage.pipeline.export.mart import Contents, write_mart
+    from linkage.pipeline.model.retrain import retrain
     from linkage.pipeline.outputs import applied_labels
-    from linkage.pipeline.retrain import retrain
     from linkage.pipeline.store import open_run
 
     if arguments.out.exists():
@@ -42,8 +42,8 @@ def run(arguments: Namespace) -> None:
 
 
 def _sources(stored: "StoredRun", arguments: Namespace) -> "dict[Side, Source]":
-    from linkage.pipeline.mart import Source
-    from linkage.pipeline.mart_columns import identifying_columns
+    from linkage.pipeline.export.columns import identifying_columns
+    from linkage.pipeline.export.mart import Source
     from linkage.pipeline.read import open_table
 
     sources: dict[Side, Source] = {}
@@ -69,7 +69,7 @@ def _sources(stored: "StoredRun", arguments: Namespace) -> "dict[Side, Source]":
 
 def _sides(stored: "StoredRun", files: list[Path]) -> dict[Side, Path]:
     """Each file is known by its digest: one that was sorted or edited since would join strangers."""
-    from linkage.pipeline.mart import CHANGED
+    from linkage.pipeline.export.mart import CHANGED
 
     if files and stored.encoded:
         raise InputError("Encoded files have no columns to export. Name no file.")

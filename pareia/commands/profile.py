@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from linkage.pipeline.guess import guess_spec
+    from linkage.pipeline.guess.mapping import guess_spec
     from linkage.pipeline.profile import profile
     from linkage.pipeline.read import open_table
     from linkage.pipeline.spec import read_spec

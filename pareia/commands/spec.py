@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from linkage.pipeline.guess import guess_spec
+    from linkage.pipeline.guess.mapping import guess_spec
     from linkage.pipeline.read import open_table
 
     spec = guess_spec(open_table(arguments.a), arguments.b and open_table(arguments.b))

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from linkage import access, audit, jobs, outcome
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.write import write_csv
+from linkage.pipeline.export.write import write_csv
 from review import arrangements, context, transfer
 from review.forms import ContextForm, ImportForm, PolicyForm
 from review.pairs import queue_of

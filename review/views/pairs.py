@@ -112,7 +112,7 @@ def pair(request: HttpRequest, run_id: int, row_a: int, row_b: int) -> HttpRespo
 
 def _evidence(run: Run, candidate: int) -> list[dict[str, Any]]:
     """What each field added to the model's log-odds, and that as a share of the largest."""
-    from linkage.pipeline.retrain import explain  # Heavy, and only this page needs it.
+    from linkage.pipeline.model.retrain import explain  # Heavy, and only this page needs it.
 
     stored = outcome.stored(run)
     if np.isnan(stored.candidates.probability[candidate]):

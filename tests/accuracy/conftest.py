@@ -5,7 +5,7 @@ import pytest
 
 from linkage import outcome
 from linkage.models import Dataset, Run
-from linkage.pipeline.encoded import encode_file, make_key, shared_spec
+from linkage.pipeline.encode.files import encode_file, make_key, shared_spec
 from linkage.pipeline.run import link
 from linkage.pipeline.spec import Spec, to_dict
 from linkage.signals import run_finished

@@ -4,8 +4,8 @@ import pytest
 from accuracy import versions
 from linkage import outcome
 from linkage.models import AuditEntry
+from linkage.pipeline.model.retrain import retrain
 from linkage.pipeline.results import Zone
-from linkage.pipeline.retrain import retrain
 from linkage.pipeline.spec import Cutoffs
 from tests.accuracy.visitor import links
 

@@ -59,7 +59,8 @@ class Gate:
 
 
 if __name__ == "__main__":
-    from linkage.pipeline import shards, spool
+    from linkage.pipeline import spool
+    from linkage.pipeline.block import shards
     from pareia.cli import main
 
     spool.SHARD_ROWS = SHARD_ROWS

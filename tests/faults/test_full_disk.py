@@ -12,8 +12,8 @@ import pytest
 
 from linkage.disk import was_full
 from linkage.pipeline.decide import decide
-from linkage.pipeline.guess import guess_spec
-from linkage.pipeline.mart import Contents, write_mart
+from linkage.pipeline.export.mart import Contents, write_mart
+from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.read import open_table
 from linkage.pipeline.run import link
 from tests.faults.installation import A_MINUTE, Installation, copy_home

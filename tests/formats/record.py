@@ -53,7 +53,7 @@ def fill(scratch):
 
     from accuracy import changes
     from linkage import datasets, exports, mappings, projects, runs
-    from linkage.pipeline.encoded import encode_file, make_key
+    from linkage.pipeline.encode.files import encode_file, make_key
     from linkage.pipeline.spec import Cutoffs
     from linkage.pipeline.synthetic import write_people
     from tests.formats.visit import finish_jobs, signed_in

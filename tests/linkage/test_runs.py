@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from linkage import datasets, jobs, mappings, outcome, runs, zones
 from linkage.models import Dataset, Job, Mapping, Run
-from linkage.pipeline.encoded import encode_file, make_key
+from linkage.pipeline.encode.files import encode_file, make_key
 from linkage.pipeline.results import DecidedBy
 from linkage.pipeline.spec import Cutoffs, from_toml
 

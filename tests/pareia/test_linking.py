@@ -76,6 +76,7 @@ def test_two_holders_encode_and_a_third_links(files, tmp_path):
         ("link a.csv b.csv --out run --engine spark", "--master"),
         ("link a.csv b.csv --out run --split 1/2/3/4/5/6/7/8/9/10/11/12", "split"),
         ("link a.csv b.csv --out a.csv", "a.csv"),
+        ("link a.csv b.csv --out . --labels dubious.csv", "its own inputs"),
         ("encode a.csv --spec b.csv --key-file b.csv --out a.csv", "input files"),
     ],
 )

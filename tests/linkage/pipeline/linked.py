@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from linkage.pipeline.guess import guess_spec
+from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.read import open_table
 from linkage.pipeline.run import link
 from linkage.pipeline.synthetic import write_people

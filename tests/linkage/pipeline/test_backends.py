@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from linkage.pipeline.guess import guess_spec
+from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.read import open_table
 from linkage.pipeline.run import link
 from linkage.pipeline.spec import Method

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from linkage.pipeline.clean import clean_full_name, clean_text
-from linkage.pipeline.dates import layout_votes, read_dates, settle_layout
+from linkage.pipeline.clean.dates import layout_votes, read_dates, settle_layout
+from linkage.pipeline.clean.survey import Surveyor
+from linkage.pipeline.clean.values import clean_full_name, clean_text
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import Field, Kind, Spec
-from linkage.pipeline.survey import Surveyor
 
 
 def cleaned(kind, values, **settings):

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.guess import guess_spec
+from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.read import open_table
 
 GIVEN = ["Ana", "Rui", "Eva", "Ivo", "Bia", "Leo", "Lia", "Caio", "Davi", "Iris", "Noa", "Zoe"]

@@ -7,18 +7,19 @@ import pyarrow as pa
 import pytest
 
 from compute import Weights, choose_devices
-from linkage.pipeline import bloom, index
 from linkage.pipeline.assign import assign
+from linkage.pipeline.block import index
+from linkage.pipeline.block.shards import all_hits
+from linkage.pipeline.block.shortlist import Pairs, Shortlist
+from linkage.pipeline.clean.survey import Survey
 from linkage.pipeline.clusters import pairs_within
-from linkage.pipeline.conceal import siphash
-from linkage.pipeline.encode import encode
+from linkage.pipeline.encode import bloom
+from linkage.pipeline.encode.conceal import siphash
+from linkage.pipeline.encode.records import encode
+from linkage.pipeline.encode.words import ALPHABET, Likeness, likeness, one_edit, pack
 from linkage.pipeline.rank import weighted_score
 from linkage.pipeline.results import Candidates
-from linkage.pipeline.shards import all_hits
-from linkage.pipeline.shortlist import Pairs, Shortlist
 from linkage.pipeline.spec import Field, Kind, Method, Spec
-from linkage.pipeline.survey import Survey
-from linkage.pipeline.words import ALPHABET, Likeness, likeness, one_edit, pack
 from tests import reference
 
 SEEDS = range(5)

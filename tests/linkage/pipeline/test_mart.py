@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from linkage.pipeline.guess import guess_spec
-from linkage.pipeline.mart_columns import identifying_columns
+from linkage.pipeline.export.columns import identifying_columns
+from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.read import delimited, open_table
 from linkage.pipeline.synthetic import write_people
 from pareia.cli import main

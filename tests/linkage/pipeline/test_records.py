@@ -5,7 +5,7 @@ import pytest
 
 from linkage.pipeline.decide import decide
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.guess import guess_spec
+from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.read import open_table
 from linkage.pipeline.results import Reason, Zone
 from linkage.pipeline.run import link, preview

@@ -7,7 +7,7 @@ import pytest
 
 from linkage.pipeline import spark, spool
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.guess import guess_spec
+from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.read import open_table
 from linkage.pipeline.run import link
 from linkage.pipeline.synthetic import write_people

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pytest
 
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.export.write import Format, check_fits, write_file
 from linkage.pipeline.read import open_table
-from linkage.pipeline.write import Format, check_fits, write_file
 
 TEXTS = [
     "=cmd()",

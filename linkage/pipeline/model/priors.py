@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage.pipeline import evidence as e
-from linkage.pipeline.evidence import DateLevel
+from linkage.pipeline.model import evidence as e
+from linkage.pipeline.model.evidence import DateLevel
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import Kind
 from linkage.pipeline.traits import Role, Trait

@@ -7,12 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from compute.jit import frozen
-from linkage.pipeline import bloom, clean
+from linkage.pipeline.clean.survey import Survey
+from linkage.pipeline.clean.text import bytes_of, fold, hash_texts
+from linkage.pipeline.clean.values import clean_code, clean_dates, clean_full_name, clean_numbers, clean_text
+from linkage.pipeline.encode import bloom
 from linkage.pipeline.hashing import hash_rows
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import Kind, Method, Spec
-from linkage.pipeline.survey import Survey
-from linkage.pipeline.text import bytes_of, fold, hash_texts
 from linkage.pipeline.traits import DATE_PIECES, Role, Trait, traits_of, widths
 
 # Where names are at hand the filters guard nothing, and a fixed key makes runs repeatable.
@@ -85,7 +86,7 @@ def encode(records: pa.RecordBatch, spec: Spec, survey: Survey, key: bytes = OPE
     whole = (
         fold_parts(parts) if spec.method is Method.WEIGHTED else _paper_filters(traits, cleaned, size, key)
     )
-    shared = bloom.whole_words(bytes_of(clean.clean_code(records["key"]))) if "key" in columns else None
+    shared = bloom.whole_words(bytes_of(clean_code(records["key"]))) if "key" in columns else None
     shared = np.zeros(size, np.int64) if shared is None else shared
     return Encoded.of(parts, words, atoms, whole, shared, records["id"] if "id" in columns else None)
 
@@ -117,11 +118,11 @@ def _clean(records: pa.RecordBatch, traits: tuple[Trait, ...], survey: Survey) -
         if trait.role is Role.DATE:
             values = _date_numbers(records, trait, survey)
         elif trait.role is Role.NAME and field.kind is Kind.FULL_NAME:
-            values, mothers = clean.clean_full_name(field, records[field.name])
+            values, mothers = clean_full_name(field, records[field.name])
         elif trait.role is Role.NAME:
             values = _whole_name(records, trait, survey)
         else:
-            values = clean.clean_text(field, records[field.name], survey)
+            values = clean_text(field, records[field.name], survey)
             if field.kind is Kind.MOTHER_NAME and mothers is not None:
                 values = pc.if_else(pc.equal(values, ""), mothers, values)
         cleaned.append(values)
@@ -132,16 +133,16 @@ def _date_numbers(records: pa.RecordBatch, trait: Trait, survey: Survey) -> Arra
     numbers = np.zeros((3, len(records)), np.int32)
     for field in trait.fields:
         if field.kind is Kind.DATE:
-            numbers[0], month_day = np.divmod(clean.clean_dates(field, records[field.name], survey), 10_000)
+            numbers[0], month_day = np.divmod(clean_dates(field, records[field.name], survey), 10_000)
             numbers[1], numbers[2] = np.divmod(month_day, 100)
         else:
-            numbers[DATE_PIECES.index(field.kind)] = clean.clean_numbers(field, records[field.name])
+            numbers[DATE_PIECES.index(field.kind)] = clean_numbers(field, records[field.name])
     return numbers
 
 
 def _whole_name(records: pa.RecordBatch, trait: Trait, survey: Survey) -> pa.Array:
     def joined(kind: Kind, blank: str) -> pa.Array:
-        pieces = [clean.clean_text(f, records[f.name], survey) for f in trait.fields if f.kind is kind]
+        pieces = [clean_text(f, records[f.name], survey) for f in trait.fields if f.kind is kind]
         text = fold(pc.binary_join_element_wise(*pieces, " ")) if pieces else pa.repeat("", len(records))
         return pc.if_else(pc.equal(text, ""), blank, text)
 

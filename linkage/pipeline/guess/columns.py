@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 
-from linkage.pipeline.guess_values import Sample
-from linkage.pipeline.headers import ROW_ID, meaning
+from linkage.pipeline.guess.headers import ROW_ID, meaning
+from linkage.pipeline.guess.values import Sample
 from linkage.pipeline.read import Table
 
 SAMPLE_ROWS = 2_000

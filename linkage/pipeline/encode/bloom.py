@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from compute.jit import frozen, kernel
+from linkage.pipeline.clean.text import SPACE, Text
+from linkage.pipeline.encode.words import LETTERS, LONG, NINE, SKELETON, SYMBOLS, pack
 from linkage.pipeline.hashing import hash_bytes, mix
 from linkage.pipeline.results import Array
-from linkage.pipeline.text import SPACE, Text
 from linkage.pipeline.traits import GIVEN, LAST, SUFFIX
-from linkage.pipeline.words import LETTERS, LONG, NINE, SKELETON, SYMBOLS, pack
 
 PART_BITS, PART_WORDS = 128, 2
 BIGRAMS = 64 * 64

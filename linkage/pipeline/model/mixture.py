@@ -13,8 +13,8 @@ import numpy as np
 
 from compute.jit import frozen, kernel
 from linkage.pipeline.assign import group_starts
-from linkage.pipeline.evidence import EXACT
-from linkage.pipeline.priors import HOUSEHOLD, PARENT, PEOPLE, RELATIVES, Classes
+from linkage.pipeline.model.evidence import EXACT
+from linkage.pipeline.model.priors import HOUSEHOLD, PARENT, PEOPLE, RELATIVES, Classes
 from linkage.pipeline.results import Array
 
 _ROUNDS, _MOST_RECORDS = 12, 12_000

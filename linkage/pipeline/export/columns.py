@@ -2,9 +2,9 @@
 
 import re
 
-from linkage.pipeline.guess_columns import SAMPLE_ROWS
-from linkage.pipeline.guess_values import Sample
-from linkage.pipeline.headers import EVENT
+from linkage.pipeline.guess.columns import SAMPLE_ROWS
+from linkage.pipeline.guess.headers import EVENT
+from linkage.pipeline.guess.values import Sample
 from linkage.pipeline.read import Table
 from linkage.pipeline.spec import Kind, Side, Spec
 

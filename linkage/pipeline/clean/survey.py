@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkage.pipeline.dates import layout_votes, read_dates, settle_layout
+from linkage.pipeline.clean.dates import layout_votes, read_dates, settle_layout
+from linkage.pipeline.clean.numerals import mostly_rounded
+from linkage.pipeline.clean.text import fold, hash_texts
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.numerals import mostly_rounded
 from linkage.pipeline.read import Table
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import Field, Kind, Side, Spec
-from linkage.pipeline.text import fold, hash_texts
 
 SAMPLE_ROWS = 100_000
 

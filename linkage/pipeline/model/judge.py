@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage.pipeline import evidence as e
 from linkage.pipeline.compare import Examined, Examiner
-from linkage.pipeline.mixture import across, fit
-from linkage.pipeline.priors import PEOPLE, RELATIVES, Classes
+from linkage.pipeline.model import evidence as e
+from linkage.pipeline.model.mixture import across, fit
+from linkage.pipeline.model.priors import PEOPLE, RELATIVES, Classes
 from linkage.pipeline.results import Array, Columns
 from linkage.pipeline.spec import Kind
 from linkage.pipeline.traits import Role, Trait, traits_of

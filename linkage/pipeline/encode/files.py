@@ -17,15 +17,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from linkage.pipeline.bloom import PART_WORDS
-from linkage.pipeline.conceal import conceal
-from linkage.pipeline.encode import Encoded, encode, fold_parts
+from linkage.pipeline.clean.survey import records_of, survey
+from linkage.pipeline.encode.bloom import PART_WORDS
+from linkage.pipeline.encode.conceal import conceal
+from linkage.pipeline.encode.records import Encoded, encode, fold_parts
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.read import Table, open_table
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import Field, Method, Side, Spec, from_dict, to_dict
 from linkage.pipeline.store import replacing
-from linkage.pipeline.survey import records_of, survey
 from linkage.pipeline.threads import ordered_map
 
 FORMAT_VERSION = 1

@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from compute.jit import kernel
-from linkage.pipeline.dates import read_dates, read_numbers, show_dates
-from linkage.pipeline.numerals import whole_numbers
+from linkage.pipeline.clean.dates import read_dates, read_numbers, show_dates
+from linkage.pipeline.clean.numerals import whole_numbers
+from linkage.pipeline.clean.survey import Survey
+from linkage.pipeline.clean.text import Text, bytes_of, fold
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import DATE_LAYOUTS, Field, Kind
-from linkage.pipeline.survey import Survey
-from linkage.pipeline.text import Text, bytes_of, fold
 from linkage.pipeline.traits import DATE_PIECES
 
 PLACEHOLDERS = (

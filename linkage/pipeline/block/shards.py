@@ -15,13 +15,13 @@ from compute import Device, choose_devices
 from compute.device import Scorer
 from compute.hits import collect
 from compute.jit import frozen
-from linkage.pipeline.encode import Encoded
+from linkage.pipeline.block.index import Blocks, block_pairs, build_blocks, key_hashes, shared_key_hashes
+from linkage.pipeline.block.keys import Key
+from linkage.pipeline.block.shortlist import KEPT, KEY_BONUS, Pairs, Shortlist
+from linkage.pipeline.encode.records import Encoded
 from linkage.pipeline.hashing import count
-from linkage.pipeline.index import Blocks, block_pairs, build_blocks, key_hashes, shared_key_hashes
-from linkage.pipeline.keys import Key
 from linkage.pipeline.plan import Plan, load_plan
 from linkage.pipeline.results import Array
-from linkage.pipeline.shortlist import KEPT, KEY_BONUS, Pairs, Shortlist
 from linkage.pipeline.spec import TOP_SCORE
 from linkage.pipeline.spool import Spool, open_spool
 from linkage.pipeline.store import read_array, write_array, write_arrays

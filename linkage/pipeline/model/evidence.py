@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from compute.jit import frozen, kernel
-from linkage.pipeline.frequencies import Frequencies, seen_share
+from linkage.pipeline.encode.words import LONG, Likeness, likeness, one_edit, runs_together
+from linkage.pipeline.model.frequencies import Frequencies, seen_share
 from linkage.pipeline.results import Array
 from linkage.pipeline.traits import GIVEN, LAST, SUFFIX, Role, Trait
-from linkage.pipeline.words import LONG, Likeness, likeness, one_edit, runs_together
 
 LEVELS = 14
 # A name's comparisons, from its first.

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.guess_columns import DATE_PARTS, ID_WORDS, NAME_PARTS, SAMPLE_ROWS, Columns
-from linkage.pipeline.guess_values import Sample
-from linkage.pipeline.headers import Meaning
+from linkage.pipeline.guess.columns import DATE_PARTS, ID_WORDS, NAME_PARTS, SAMPLE_ROWS, Columns
+from linkage.pipeline.guess.headers import Meaning
+from linkage.pipeline.guess.values import Sample
 from linkage.pipeline.read import Table
 from linkage.pipeline.spec import MOST_FIELDS, Field, Kind, Spec
 

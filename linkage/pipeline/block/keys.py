@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from linkage.pipeline.block.index import key_hashes
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.hashing import count
-from linkage.pipeline.index import key_hashes
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import Kind, Spec
 from linkage.pipeline.traits import Role, Trait, first_of, traits_of

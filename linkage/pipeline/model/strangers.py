@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage.pipeline.evidence import EXACT, LEVELS, MIDDLE_WORDS, MISSING, NO_MIDDLE, first_comparisons
 from linkage.pipeline.hashing import hash_rows
-from linkage.pipeline.priors import PLACES, STRANGERS_DATES, STRANGERS_OTHERS, table_of
+from linkage.pipeline.model.evidence import EXACT, LEVELS, MIDDLE_WORDS, MISSING, NO_MIDDLE, first_comparisons
+from linkage.pipeline.model.priors import PLACES, STRANGERS_DATES, STRANGERS_OTHERS, table_of
 from linkage.pipeline.results import Array
 from linkage.pipeline.traits import Role, Trait
 

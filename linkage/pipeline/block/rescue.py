@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from compute import Device, share_work
-from linkage.pipeline.encode import Encoded
+from linkage.pipeline.block.shards import ShardList, all_hits, merge
+from linkage.pipeline.block.shortlist import Pairs
+from linkage.pipeline.encode.records import Encoded
 from linkage.pipeline.hashing import hash_rows
 from linkage.pipeline.plan import PAPER_CUTOFFS, Plan
 from linkage.pipeline.results import Array
-from linkage.pipeline.shards import ShardList, all_hits, merge
-from linkage.pipeline.shortlist import Pairs
 from linkage.pipeline.spec import Method
 from linkage.pipeline.spool import Spool
 from linkage.pipeline.store import read_array

@@ -7,10 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from compute import Device, DeviceShare, share_work
-from linkage.pipeline.encode import Encoded
-from linkage.pipeline.plan import Plan
-from linkage.pipeline.progress import Tracker
-from linkage.pipeline.shards import (
+from linkage.pipeline.block.shards import (
     Comparer,
     found_path,
     make_comparer,
@@ -19,7 +16,10 @@ from linkage.pipeline.shards import (
     read_found,
     surplus_copies,
 )
-from linkage.pipeline.shortlist import KEPT, Pairs, Shortlist
+from linkage.pipeline.block.shortlist import KEPT, Pairs, Shortlist
+from linkage.pipeline.encode.records import Encoded
+from linkage.pipeline.plan import Plan
+from linkage.pipeline.progress import Tracker
 from linkage.pipeline.spool import Spool
 
 # Has `shards.link_shard(folder, shard)` called for each shard, anywhere that sees the folder, and yields

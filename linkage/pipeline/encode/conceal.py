@@ -6,12 +6,12 @@ from hashlib import shake_256
 import numpy as np
 
 from compute.jit import frozen, kernel
-from linkage.pipeline.bloom import bigram_masks
-from linkage.pipeline.encode import Encoded
+from linkage.pipeline.encode.bloom import bigram_masks
+from linkage.pipeline.encode.records import Encoded
+from linkage.pipeline.encode.words import LONG, NINE
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import Method, Spec
 from linkage.pipeline.traits import SUFFIX, traits_of
-from linkage.pipeline.words import LONG, NINE
 
 
 def conceal(records: Encoded, spec: Spec, key: bytes) -> Encoded:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from compute import Weights
-from linkage.pipeline.frequencies import Frequencies
+from linkage.pipeline.model.frequencies import Frequencies
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs, Kind
 from linkage.pipeline.traits import GIVEN, LAST, Role, Trait

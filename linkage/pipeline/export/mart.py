@@ -13,12 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage.pipeline.errors import InputError, Message
+from linkage.pipeline.export.write import check_fits, format_of, write_file
 from linkage.pipeline.outputs import clusters_of
 from linkage.pipeline.read import Table
 from linkage.pipeline.results import Array, DecidedBy, Decisions, Labels
 from linkage.pipeline.spec import Side
 from linkage.pipeline.store import StoredRun
-from linkage.pipeline.write import check_fits, format_of, write_file
 
 CHANGED = Message("%(file)s is not the file that was linked, or has changed since. Link it again.").template
 

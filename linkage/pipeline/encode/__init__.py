@@ -1,0 +1,1 @@
+"""Turns cleaned records into Bloom filters, words and blocking atoms."""

@@ -1,0 +1,1 @@
+"""Data marts, and the writers of each format."""

@@ -1,0 +1,1 @@
+"""Guesses which columns to link on, from their headers and values."""

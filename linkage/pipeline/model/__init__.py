@@ -1,0 +1,1 @@
+"""The match model, and the weights and cutoffs that it estimates."""
