@@ -38,7 +38,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     arguments = parser.parse_args(words)
-    atexit.register(gc.freeze)  # Spares the last collection, which takes long once Numba is loaded.
+    # Importing Numba makes many objects that live for ever; collecting among them is wasted time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         arguments.run(arguments)
     except InputError as error:

@@ -1,6 +1,7 @@
 """Settles, from a sample of each file, everything that the comparison of a shard depends on."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -81,8 +82,7 @@ class Study:
     a: Encoded
     b: Encoded
     as_drawn: Samples  # with repeated records left in, for true costs
-    distinct: Samples  # scaled down by the repeats, which no choice of keys can make cheaper
-    streamed: Side
+    keys: list[Key]
     frequencies: Frequencies
     present: Array  # for each part, the share of pairs that have it on both sides
 
@@ -107,22 +107,23 @@ def study(a: Spool, b: Spool) -> Study:
     (from_a, atoms_a, people_a), *others = ordered_map(_sample, [a] if a is b else [a, b])
     from_b, atoms_b, people_b = others[0] if others else (from_a, atoms_a, people_a)
     traits = traits_of(a.spec) if from_a.words.size else ()
-    shared = count(from_a.content).of(from_b.content) > 0
-    both = np.concatenate([from_a.words, from_b.words[~shared]])
-    content = np.concatenate([from_a.content, from_b.content[~shared]])
-    # B may hold one person many times, so A tells more about chance, unless it is very small.
-    spread = from_a if 10 * len(from_a) >= min(len(from_b), 10_000) else from_b
+    # Keys are chosen for the distinct records, since no choice can make repeats cheaper.
+    distinct = Samples(from_a.atoms[:, :_COSTED].copy(), from_b.atoms[:, :_COSTED].copy(), people_a, people_b)
+    with ThreadPoolExecutor(1) as aside:
+        frequencies = aside.submit(_frequencies, traits, from_a, from_b)
+        given = a.spec.blocking and not a.spec.exhaustive
+        keys = [] if not traits else parse_keys(a.spec) if given else choose_keys(traits, distinct)
     present = [(sample.parts[:_COSTED] != 0).any(axis=2).mean(axis=0) for sample in (from_a, from_b)]
-    return Study(
-        traits,
-        from_a,
-        from_b,
-        Samples(atoms_a, atoms_b, a.rows, b.rows),
-        Samples(from_a.atoms[:, :_COSTED].copy(), from_b.atoms[:, :_COSTED].copy(), people_a, people_b),
-        "a" if a.rows >= b.rows and a is not b else "b",
-        measure(traits, spread.words, both, content),
-        present[0] * present[1],
-    )
+    drawn = Samples(atoms_a, atoms_b, a.rows, b.rows)
+    return Study(traits, from_a, from_b, drawn, keys, frequencies.result(), present[0] * present[1])
+
+
+def _frequencies(traits: tuple[Trait, ...], a: Encoded, b: Encoded) -> Frequencies:
+    new = np.flatnonzero(count(a.content).of(b.content) == 0)
+    both, content = np.concatenate([a.words, b.words.take(new, 0)]), np.append(a.content, b.content[new])
+    # B may hold one person many times, so A tells more about chance, unless it is very small.
+    spread = a if 10 * len(a) >= min(len(b), 10_000) else b
+    return measure(traits, spread.words, both, content)
 
 
 def _sample(spool: Spool) -> tuple[Encoded, Array, int]:
@@ -136,14 +137,7 @@ def _sample(spool: Spool) -> tuple[Encoded, Array, int]:
 
 
 def make_plan(spec: Spec, studied: Study) -> Plan:
-    traits = studied.traits
-    keys: list[Key] = []
-    if traits:
-        keys = (
-            parse_keys(spec)
-            if spec.blocking and not spec.exhaustive
-            else choose_keys(traits, studied.distinct)
-        )
+    traits, keys = studied.traits, studied.keys
     search_all = (spec.exhaustive and keys != [()]) or (not traits and (bool(spec.fields) or not spec.key_a))
     if spec.method is Method.WEIGHTED:
         floor = LARGE_FLOOR if studied.count_a >= LARGE_FILE else SMALL_FLOOR
@@ -153,9 +147,8 @@ def make_plan(spec: Spec, studied: Study) -> Plan:
         keys = [] if search_all else keys  # The search is exact for these methods.
     weights = as_weights(traits, information(traits, studied.frequencies), studied.present)
     spec = replace(spec, blocking=() if spec.exhaustive else tuple(show_key(key, traits) for key in keys))
-    return Plan(
-        spec, studied.streamed, keys, weights.weights.tolist(), weights.least, max(floor, 1), search_all
-    )
+    streamed: Side = "a" if studied.count_a >= studied.count_b and not spec.dedupe else "b"
+    return Plan(spec, streamed, keys, weights.weights.tolist(), weights.least, max(floor, 1), search_all)
 
 
 def with_given_cutoffs(spec: Spec, estimated: Cutoffs) -> Cutoffs:

@@ -70,9 +70,9 @@ def link(
             track.start("plan")
             digests = {path: file_digest(path) for path in {source.path for source in sources}}
             studied = study(*spools)
-            streamed, smaller = spools if studied.streamed == "a" else spools[::-1]
-            encoding = aside.submit(smaller.encode_all)
             plan = make_plan(spec, studied)
+            streamed, smaller = spools if plan.streamed == "a" else spools[::-1]
+            encoding = aside.submit(smaller.encode_all)
             examining = aside.submit(Examiner, plan, studied, streamed.encoded)
             foreseen, held = preview_of(plan, studied), encoding.result()
             track.warn(foreseen.warnings)

@@ -73,7 +73,7 @@ class Sample:
         kept = np.flatnonzero(hashes <= self._bound)
         self._batches.append(records if len(kept) == len(records) else records.take(kept))
         self._hashes.append(hashes[kept])
-        if sum(map(len, self._hashes)) > 2 * SAMPLE_ROWS:
+        if sum(map(len, self._hashes)) > 3 * SAMPLE_ROWS:
             self.records()
 
     def records(self) -> pa.RecordBatch:
