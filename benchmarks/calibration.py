@@ -3,7 +3,7 @@
     python -m benchmarks.calibration DATA [DATA ...] [--sessions 2000] [--labels 1000] [--one-to-one DATA]
 
 A data folder holds truth.csv, and cohort.csv and events.csv or a.csv and b.csv. One line of JSON is printed
-for each. The yardstick is a simple random sample of as many B records, each shown with its true partner.
+for each. The baseline is a simple random sample of as many B records, each shown with its true partner.
 """
 
 import argparse

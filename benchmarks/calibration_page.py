@@ -1,4 +1,4 @@
-"""Times the calibration page on a small run and on a large one, each with a labelled sample.
+"""Times the calibration page, and a run's other pages, on a small run and a large one, each with a sample.
 
     python -m benchmarks.calibration_page [--small 10000] [--large 1150000]
 
@@ -20,6 +20,10 @@ import django
 import numpy as np
 
 LABELS, VISITS = 1000, 30
+OTHER_PAGES = (
+    "linkage:run", "review:desk", "review:team", "review:pairs", "accuracy:bias", "accuracy:report",
+    "linkage:exports",
+)  # fmt: skip
 
 
 def do_jobs() -> None:
@@ -80,25 +84,36 @@ def measure(user: Any, sizes: list[int]) -> list[dict[str, float]]:
     client.force_login(user)
 
     def visit(run: Any, view: str, **query: int) -> None:
-        response = client.get(reverse(f"accuracy:{view}", args=[run.pk]), query)
+        response = client.get(reverse(view, args=[run.pk]), query)
         if response.status_code != 200:
             raise SystemExit(f"The {view} page answered {response.status_code}.")
 
-    def medians(view: str, **query: int) -> list[float]:
+    def medians(view: str, visits: int = VISITS, **query: int) -> list[float]:
         """The runs take turns, so that other load on the machine falls on both."""
-        spans = [[milliseconds(partial(visit, run, view, **query)) for run in runs] for _ in range(VISITS)]
+        spans = [[milliseconds(partial(visit, run, view, **query)) for run in runs] for _ in range(visits)]
         return list(np.median(spans, axis=0).round(1))
 
-    def update(run: Any) -> float:
-        visit(run, "calibration")
-        return milliseconds(do_jobs)
+    def update(run: Any, view: str = "accuracy:calibration") -> float:
+        return round(milliseconds(partial(visit, run, view)) + milliseconds(do_jobs), 1)
+
+    def rezone(run: Any) -> None:
+        cutoffs = {"lower": 7000, "upper": 9000, "after": 1}
+        client.post(reverse("accuracy:apply", args=[run.pk]), cutoffs)
+        do_jobs()
+        run.refresh_from_db()
+        if run.upper != cutoffs["upper"]:
+            raise SystemExit("The new cutoffs were not applied.")
 
     columns: dict[str, list[Any]] = {
         "pairs": [len(outcome.current(run)) for run in runs],
         "update_job_ms": [update(run) for run in runs],
-        "page_ms": medians("calibration"),
-        "preview_ms": medians("preview", lower=7000, upper=9000),
+        "page_ms": medians("accuracy:calibration"),
+        "preview_ms": medians("accuracy:preview", lower=7000, upper=9000),
+        "new_cutoffs_ms": [milliseconds(partial(rezone, run)) for run in runs],
     }
+    for view in OTHER_PAGES:
+        columns[f"{view} first, with its jobs"] = [update(run, view) for run in runs]
+        columns[view] = medians(view, visits=3)
     return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
 
 
