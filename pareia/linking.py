@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from linkage.pipeline.run import Preview, Progress
     from linkage.pipeline.store import StoredRun
 
-COMPILING = "Compiling kernels for this machine. That takes about a minute, the first time only."
+COMPILING = "Compiling kernels for this machine. That takes under a minute, the first time only."
 
 
 def add_run_options(parser: ArgumentParser) -> None:
