@@ -10,7 +10,6 @@ from linkage.pipeline.errors import InputError
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import DATE_LAYOUTS
 
-YMD, DMY, MDY = range(3)
 _MONTHS = "JAN FEB/FEV MAR APR/ABR MAY/MAI JUN JUL AUG/AGO SEP/SET OCT/OUT NOV DEC/DEZ"
 _MONTH_CODES, _MONTH_NUMBERS = np.array([
     (int.from_bytes(name.encode()), number)

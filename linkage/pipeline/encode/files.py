@@ -164,7 +164,7 @@ def unpack(records: pa.RecordBatch, spec: Spec) -> Encoded:
             return np.zeros((len(records), 0), dtype)
         column, width = records[name], records[name].type.byte_width
         held = np.frombuffer(column.buffers()[1], np.uint8, len(column) * width, column.offset * width)
-        return held.view(dtype).reshape(len(column), -1)
+        return held.reshape(len(column), width).view(dtype)
 
     parts = array("parts", np.uint64)
     parts = parts.reshape(len(records), parts.shape[1] // PART_WORDS, PART_WORDS)

@@ -64,6 +64,15 @@ def test_files_that_do_not_belong_together_are_refused_with_the_reason(tmp_path)
             link(ours, other, Spec(), tmp_path / "run")
 
 
+@pytest.mark.parametrize("method", list(Method))
+def test_encoded_files_with_nothing_in_common(tmp_path, method):
+    a = encoded(tmp_path, "a", [("x", "ANA LIMA", "EVA LIMA", "1950-01-02", "F", "292740")], method=method)
+    b = encoded(
+        tmp_path, "b", [("y", "HUGO BRITO", "RUTH COSTA", "1988-11-27", "M", "355030")], method=method
+    )
+    assert links(link(a, b, Spec(), tmp_path / "run")) == set()
+
+
 def test_a_damaged_file_is_refused(tmp_path):
     path = encoded(tmp_path, "a", people()[0]).path
     content = bytearray(path.read_bytes())
