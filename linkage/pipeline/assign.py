@@ -10,6 +10,11 @@ def group_starts(rows: Array) -> Array:
     return np.flatnonzero(np.diff(rows, prepend=-1))
 
 
+def group_numbers(rows: Array) -> Array:
+    """For each entry, which run of equal values it is in, from 0."""
+    return np.cumsum(np.diff(rows, prepend=-1) != 0) - 1
+
+
 def assign(candidates: Candidates, votes: Array, one_to_one: bool) -> tuple[Array, Array]:
     """For each B record, the index of its candidate, and whether that A record went to another.
 
@@ -24,8 +29,7 @@ def assign(candidates: Candidates, votes: Array, one_to_one: bool) -> tuple[Arra
         chosen = np.minimum.reduceat(place, starts) & ((1 << 40) - 1)
     if not one_to_one or not len(starts):
         return chosen, np.zeros(len(starts), bool)
-    group = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(votes)))
-    won = _greedy(candidates, group, votes)
+    won = _greedy(candidates, group_numbers(candidates.row_b), votes)
     return np.where(won >= 0, won, chosen), (won < 0) & (votes[chosen] == 0)
 
 

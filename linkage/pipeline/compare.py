@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from compute import Weights, choose_devices
+from linkage.pipeline.block.keys import Key
 from linkage.pipeline.encode.records import Encoded
 from linkage.pipeline.model.evidence import compare_traits
 from linkage.pipeline.model.frequencies import name_shares
@@ -57,9 +58,6 @@ class Examiner:
         self.plan, self.concealed, self._studied = plan, concealed, studied
         self.modelled = plan.spec.method is Method.WEIGHTED and bool(studied.traits)
         self.population = max(studied.count_a / (1 + plan.spec.dedupe), 1)
-        self._keys = np.zeros((len(plan.keys), len(studied.a.atoms)), bool)
-        for uses, key in zip(self._keys, plan.keys, strict=True):
-            uses[list(key)] = True
         if self.modelled:
             a, b, rng = studied.a, studied.b, np.random.default_rng(0)
             in_a, in_b = (rng.integers(len(s), size=min(_RANDOM_PAIRS, len(a) * len(b))) for s in (a, b))
@@ -90,7 +88,7 @@ class Examiner:
             dice[swapped, :2] = crossed[swapped]
             commonness = name_shares(self._studied.frequencies, b.words.take(in_b, 0), name)
         keyed = (a.key[in_a] == b.key[in_b]) & (b.key[in_b] != 0)
-        blocks = _shared_blocks(self._keys, a.atoms.take(in_a, 1), b.atoms.take(in_b, 1))
+        blocks = _shared_blocks(self.plan.keys, a.atoms.take(in_a, 1), b.atoms.take(in_b, 1))
         return Examined(
             pairs.row_a, pairs.row_b, a.tie[in_a], b.tie[in_b], keyed, pairs.rescued, blocks,
             dice, similarity, whole, commonness, levels, ratios,
@@ -138,6 +136,6 @@ def _similarity(spec: Spec, traits: tuple[Trait, ...], a: Array, b: Array, dice:
     return similarity
 
 
-def _shared_blocks(keys: Array, atoms_a: Array, atoms_b: Array) -> Array:
+def _shared_blocks(keys: list[Key], atoms_a: Array, atoms_b: Array) -> Array:
     agree = (atoms_a == atoms_b) & (atoms_a != 0)
-    return sum((agree[uses].all(axis=0) for uses in keys), np.zeros(agree.shape[1], np.int8))
+    return sum((agree[list(key)].all(axis=0) for key in keys), np.zeros(agree.shape[1], np.int8))

@@ -23,7 +23,7 @@ from linkage.pipeline.encode.records import Encoded
 from linkage.pipeline.errors import Message
 from linkage.pipeline.hashing import count, hash_rows
 from linkage.pipeline.model.frequencies import Frequencies, measure
-from linkage.pipeline.model.weights import as_weights, information
+from linkage.pipeline.model.weights import as_weights, information, swappable
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs, Method, Side, Spec, from_dict, to_dict
 from linkage.pipeline.spool import Spool
@@ -54,8 +54,7 @@ class Plan:
     def scoring(self) -> Weights:
         if self.spec.method is not Method.WEIGHTED:
             return Weights(np.ones(1, np.int32))
-        swap = as_weights(traits_of(self.spec), np.ones(len(self.weights)), np.zeros(len(self.weights))).swap
-        return Weights(np.array(self.weights, np.int32), self.least, swap)
+        return Weights(np.array(self.weights, np.int32), self.least, swappable(traits_of(self.spec)))
 
     @property
     def search_cutoff(self) -> int:

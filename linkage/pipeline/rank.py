@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from compute import Weights
-from linkage.pipeline.assign import group_starts
+from linkage.pipeline.assign import group_numbers, group_starts
 from linkage.pipeline.compare import Examined, Examiner
 from linkage.pipeline.model.judge import judge, looks_related
 from linkage.pipeline.model.weights import SURE, as_weights, fit_weights, starting_cutoffs
@@ -29,7 +29,7 @@ def rank(plan: Plan, studied: Study, pairs: Examined, examiner: Examiner) -> Ran
     spec = plan.spec
     # Sums of floats depend on their order, so the order must not depend on the files'.
     pairs = pairs.take(_fixed_order(pairs))
-    record = np.cumsum(np.diff(pairs.row_b, prepend=-1) != 0) - 1
+    record = group_numbers(pairs.row_b)
     modelled = examiner.modelled
     weights, forced = plan.scoring, np.full(len(pairs), UNFORCED, np.int8)
     reason = np.zeros(len(pairs), np.int8)

@@ -7,7 +7,7 @@ import numpy as np
 
 from compute.bits import prefetch
 from compute.jit import frozen, kernel
-from linkage.pipeline.hashing import mix
+from linkage.pipeline.hashing import hash_rows, mix
 from linkage.pipeline.results import Array
 
 PAIRS_AT_ONCE = 1 << 18
@@ -28,7 +28,7 @@ def key_hashes(atoms: Array, key: tuple[int, ...]) -> Array:
 
 
 def shared_key_hashes(keys: Array) -> Array:
-    return _mixed(frozen(keys))
+    return hash_rows(keys[:, None])
 
 
 def build_blocks(hashes: Array) -> Blocks:
@@ -56,14 +56,6 @@ def _key_hashes(atoms: Array, key: Array) -> Array:
             absent[row] |= values[row] == 0
     for row in range(len(hashes)):
         hashes[row] = 0 if absent[row] else mix(hashes[row])
-    return hashes
-
-
-@kernel
-def _mixed(values: Array) -> Array:
-    hashes = np.empty(len(values), np.int64)
-    for row in range(len(values)):
-        hashes[row] = mix(values[row])
     return hashes
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from compute.jit import frozen, kernel
-from linkage.pipeline.assign import group_starts
+from linkage.pipeline.assign import group_numbers, group_starts
 from linkage.pipeline.model.evidence import EXACT
 from linkage.pipeline.model.priors import HOUSEHOLD, PARENT, PEOPLE, RELATIVES, Classes
 from linkage.pipeline.results import Array
@@ -65,7 +65,7 @@ def fit(
     starts = group_starts(record[used])
     used = used[: starts[_MOST_RECORDS]] if len(starts) > _MOST_RECORDS else used
     idle = (count_b - len(starts)) * min(1, _MOST_RECORDS / max(len(starts), 1))
-    group = np.cumsum(np.diff(record[used], prepend=-1) != 0) - 1
+    group = group_numbers(record[used])
     sample = _evidence(levels[used], ratios[used], _leaders(same[used], group)[group])
 
     classes, rival_shares = prior, prior.shares.copy()

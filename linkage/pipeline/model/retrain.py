@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from linkage.pipeline.assign import group_numbers
 from linkage.pipeline.decide import votes_of
 from linkage.pipeline.results import Array, Labels, Reason
 from linkage.pipeline.store import StoredRun
@@ -55,5 +56,5 @@ def retrain(run: StoredRun, labels: Labels | None) -> Array:
     probability[open_to_doubt] = regression.predict_proba(features(np.flatnonzero(open_to_doubt)))[:, 1]
     if run.spec.dedupe:
         return probability
-    record = np.cumsum(candidates.rank == 0) - 1
+    record = group_numbers(candidates.row_b)
     return probability / np.maximum(np.bincount(record, probability), 1)[record]

@@ -43,8 +43,12 @@ def as_weights(traits: tuple[Trait, ...], weights: Array, present: Array) -> Wei
                 held = own.get(field.kind, parts)
                 weights[held] *= field.weight / weights[held].sum()
     rounded = np.maximum(np.rint(weights / (weights.sum() or 1) * _TOTAL), 1).astype(np.int32)
-    swap = (0, 1) if traits and traits[0].role is Role.NAME else None
-    return Weights(rounded, int(rounded @ present / 2), swap)
+    return Weights(rounded, int(rounded @ present / 2), swappable(traits))
+
+
+def swappable(traits: tuple[Trait, ...]) -> tuple[int, int] | None:
+    """The parts that are also tried crossed: the person's given name, and the rest of it."""
+    return (0, 1) if traits and traits[0].role is Role.NAME else None
 
 
 def fit_weights(start: Array, dice: Array, probability: Array) -> Array:
