@@ -16,7 +16,7 @@ from django.db import transaction
 from django.db.models import RestrictedError
 from django.utils.translation import gettext_noop
 
-from linkage import access, audit, import_folder, jobs, queues
+from linkage import access, audit, import_folder, jobs, queues, sources
 from linkage.models import Dataset, Job, Project
 from linkage.pipeline.errors import InputError, Message
 from linkage.pipeline.guess.columns import SAMPLE_ROWS
@@ -30,7 +30,15 @@ ABANDONED_SECONDS = 3600
 _NO_ROOM = Message("The server's disk has no room for %(file)s. Ask its administrator to free some.").template
 
 
-def receive(user: User, project: Project, name: str, read: Callable[[int], bytes], size: int) -> Dataset:
+def receive(
+    user: User,
+    project: Project,
+    name: str,
+    read: Callable[[int], bytes],
+    size: int,
+    *,
+    replaces: Dataset | None = None,
+) -> Dataset:
     """Store an upload of `size` bytes, a megabyte at a time. Unless all of it comes, nothing is kept."""
     access.require(user, project, access.MANAGERS)
     incoming = Path(settings.FILE_UPLOAD_TEMP_DIR)
@@ -43,7 +51,8 @@ def receive(user: User, project: Project, name: str, read: Callable[[int], bytes
         if _copy(read, part, name) != size:
             raise InputError("The upload of %(file)s was interrupted. Try again.", file=name)
         with transaction.atomic():
-            dataset = _add(user, project, name, str(stored.relative_to(settings.HOME)), size)
+            dataset = Dataset(project=project, name=name, path=str(stored.relative_to(settings.HOME)))
+            _add(user, dataset, size, replaces)
             stored.parent.mkdir(parents=True, exist_ok=True)
             part.replace(stored)
         return dataset
@@ -71,24 +80,25 @@ def _remove_abandoned(incoming: Path) -> None:
                 part.unlink()
 
 
-def pick(user: User, project: Project, name: str) -> Dataset:
+def pick(user: User, project: Project, name: str, *, replaces: Dataset | None = None) -> Dataset:
     """Use a file of the import folder where it lies."""
     access.require(user, project, access.MANAGERS)
     if settings.IMPORT_FOLDER is None or name not in import_folder.listing():
         raise InputError("That file is not in the server's folder.")
     path = settings.IMPORT_FOLDER / name
+    dataset = Dataset(project=project, name=path.name, path=str(path), stamp=import_folder.stamp(path) or "?")
     with transaction.atomic():
-        return _add(
-            user, project, path.name, str(path), path.stat().st_size, import_folder.stamp(path) or "?"
-        )
-
-
-def _add(user: User, project: Project, name: str, path: str, size: int, stamp: str = "") -> Dataset:
-    dataset = Dataset.objects.create(project=project, name=name, path=path, stamp=stamp)
-    dataset.job = jobs.enqueue(CHECK, dataset.pk, project, queue=queue_for(size), user=user)
-    dataset.save(update_fields=["job"])
-    audit.record(user, project, gettext_noop("Added the file %(file)s"), file=name)
+        _add(user, dataset, path.stat().st_size, replaces)
     return dataset
+
+
+def _add(user: User, dataset: Dataset, size: int, replaces: Dataset | None) -> None:
+    if replaces:
+        sources.join(dataset, replaces)
+    dataset.save()
+    dataset.job = jobs.enqueue(CHECK, dataset.pk, dataset.project, queue=queue_for(size), user=user)
+    dataset.save(update_fields=["job"])
+    audit.record(user, dataset.project, gettext_noop("Added the file %(file)s"), file=dataset.name)
 
 
 def queue_for(size: int) -> str:
@@ -99,7 +109,7 @@ def check(job: Job) -> None:
     """Read the whole file, so that a bad row is named now and not in the middle of a run."""
     dataset = Dataset.objects.get(pk=job.subject_id)
     try:
-        table, rows = dataset.source(), 0
+        table, rows = dataset.for_engine(), 0
         for batch in table.batches():
             rows += len(batch)
             jobs.report(job, gettext_noop("checking every row"), 0.9 * table.fraction_read)
@@ -108,12 +118,15 @@ def check(job: Job) -> None:
         if isinstance(table, Table):
             _keep_first_rows(dataset, table)
         with dataset.file.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+            dataset.sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        dataset.rows, dataset.encoded = rows, not isinstance(table, Table)
+        dataset.columns = table.columns if isinstance(table, Table) else []
+        sources.number_records(job, dataset)
     except (InputError, jobs.Cancelled):
         _remove_files(dataset)
         raise
-    found = {"columns": table.columns} if isinstance(table, Table) else {"encoded": True}
-    Dataset.objects.filter(pk=dataset.pk).update(rows=rows, sha256=digest, **found)
+    found = {name: getattr(dataset, name) for name in ("rows", "sha256", "columns", "encoded")}
+    Dataset.objects.filter(pk=dataset.pk).update(**found)
 
 
 def first_rows(dataset: Dataset) -> Table:

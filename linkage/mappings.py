@@ -27,7 +27,9 @@ def start(user: User, a: Dataset, b: Dataset | None) -> tuple[Mapping, Mapping |
         from linkage.pipeline.encode.files import shared_spec  # loads Numba, which most pages never need
 
         # Encoded files carry their spec, so there is nothing to confirm.
-        mapping.spec = to_dict(shared_spec(a.source(), b.source() if b else None, Spec(dedupe=b is None)))
+        mapping.spec = to_dict(
+            shared_spec(a.for_engine(), b.for_engine() if b else None, Spec(dedupe=b is None))
+        )
         mapping.confirmed, earlier = timezone.now(), None
     else:
         earlier = next((other for other in reusable(mapping) if _same_columns(other, mapping)), None)

@@ -93,7 +93,7 @@ def perform(job: Job) -> None:
         executor = spark_executor(settings.SPARK_MASTER, run.backend)
     elif helpers := spreading.helpers_for(run, job):
         executor = partial(spreading.compare, run, job, helpers)
-    a, b = run.dataset_a.source(), run.dataset_b.source() if run.dataset_b else None
+    a, b = run.dataset_a.for_engine(), run.dataset_b.for_engine() if run.dataset_b else None
     stored = link(
         a, b, run.asked, run.folder, backend=run.backend, split=run.split, progress=show, executor=executor
     )
@@ -141,7 +141,7 @@ def count(job: Job) -> dict[str, Any]:
     asked = Estimate.objects.get(pk=job.subject_id)
     a, b = asked.mapping.dataset_a, asked.mapping.dataset_b
     jobs.report(job, gettext_noop("counting the comparisons"), 0)
-    found = preview(a.source(), b.source() if b else None, from_dict(asked.spec))
+    found = preview(a.for_engine(), b.for_engine() if b else None, from_dict(asked.spec))
     return {
         "keys": [asdict(key) for key in found.keys],
         "comparisons": found.comparisons,

@@ -1,4 +1,4 @@
-from linkage.models.datasets import Dataset, Mapping
+from linkage.models.datasets import Dataset, Mapping, Source
 from linkage.models.exports import Export
 from linkage.models.jobs import Job
 from linkage.models.projects import AppendOnly, AuditEntry, Membership, Project, Role, TemporaryPassword
@@ -16,5 +16,6 @@ __all__ = [
     "Project",
     "Role",
     "Run",
+    "Source",
     "TemporaryPassword",
 ]

@@ -1,11 +1,12 @@
 """A project's files, and how the columns of two of them correspond."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
+from django.utils.translation import gettext
 
 from linkage import import_folder
 from linkage.models.jobs import Job
@@ -15,13 +16,26 @@ from linkage.pipeline.read import Table, open_table
 from linkage.pipeline.spec import Side, Spec, from_dict
 
 if TYPE_CHECKING:
-    from linkage.pipeline.encode.files import Source
+    from linkage.pipeline.encode import files
+
+
+class Source(models.Model):
+    """A body of records, of which each dataset is one version. See `linkage.sources`."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    numbered = models.BigIntegerField(default=0)  # the records that its versions have held, all told
+    last_version = models.PositiveIntegerField(default=1)
+
+    def __str__(self) -> str:
+        return f"Source {self.pk}"
 
 
 class Dataset(models.Model):
     """An uploaded file, or one that stays in the import folder. `rows` is null until it is checked."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="datasets")
+    source = models.ForeignKey(Source, models.CASCADE, related_name="versions")
+    version = models.PositiveIntegerField(default=1)
     name = models.CharField(max_length=255)
     path = models.CharField(max_length=1000)  # within the data folder, unless absolute
     stamp = models.CharField(max_length=50, blank=True)  # size and time of a file in the import folder
@@ -36,7 +50,14 @@ class Dataset(models.Model):
         ordering = ["id"]
 
     def __str__(self) -> str:
-        return self.name
+        if self.version == 1:
+            return self.name
+        return gettext("%(file)s (version %(number)s)") % {"file": self.name, "number": self.version}
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if self.source_id is None:
+            self.source = Source.objects.create(project=self.project)
+        super().save(*args, **kwargs)
 
     @property
     def ready(self) -> bool:
@@ -56,7 +77,7 @@ class Dataset(models.Model):
         """Holds what is derived from the file: its first rows and its profiles."""
         return Project(pk=self.project_id).folder / "datasets" / str(self.pk)
 
-    def source(self) -> "Source":
+    def for_engine(self) -> "files.Source":
         """What a run reads: a table, or an encoded file."""
         from linkage.pipeline.encode.files import open_source  # loads Numba, which most pages never need
 

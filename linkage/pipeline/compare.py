@@ -62,7 +62,7 @@ class Examiner:
             a, b, rng = studied.a, studied.b, np.random.default_rng(0)
             in_a, in_b = (rng.integers(len(s), size=min(_RANDOM_PAIRS, len(a) * len(b))) for s in (a, b))
             levels, ratios = self._evidence(
-                a, b, in_a, in_b, _dice(a.parts.take(in_a, 0), b.parts.take(in_b, 0))
+                a, b, in_a, in_b, dice_of(a.parts.take(in_a, 0), b.parts.take(in_b, 0))
             )
             self.strangers = study_strangers(studied.traits, levels, ratios, a.words)
             self.prior = prior_classes(studied.traits, self.strangers.shares)
@@ -71,7 +71,7 @@ class Examiner:
         """`in_a` and `in_b` are the pairs' places in `a` and `b`."""
         traits, size = self._studied.traits, len(pairs)
         parts_a, parts_b = a.parts.take(in_a, 0), b.parts.take(in_b, 0)
-        dice, name = _dice(parts_a, parts_b), first_of(traits, Role.NAME)
+        dice, name = dice_of(parts_a, parts_b), first_of(traits, Role.NAME)
         similarity = _similarity(self.plan.spec, traits, parts_a, parts_b, dice)
         if self.modelled:
             levels, ratios = self._evidence(a, b, in_a, in_b, dice)
@@ -79,10 +79,10 @@ class Examiner:
             whole = np.zeros(size, np.int16)
         else:
             levels, ratios = np.empty((size, 0), np.uint8), np.empty((size, 0), np.float32)
-            whole = np.maximum(_dice(a.whole[in_a], b.whole[in_b]), 0)
+            whole = np.maximum(dice_of(a.whole[in_a], b.whole[in_b]), 0)
         commonness = np.full(size, np.nan, np.float32)
         if name:
-            crossed = _dice(parts_a[:, 1::-1], parts_b[:, :2])
+            crossed = dice_of(parts_a[:, 1::-1], parts_b[:, :2])
             swapped = crossed[:, 0] + crossed[:, 1] > dice[:, 0] + dice[:, 1]
             swapped &= (crossed[:, 0] >= 0) & (crossed[:, 1] >= 0)
             dice[swapped, :2] = crossed[swapped]
@@ -108,7 +108,7 @@ class Examiner:
         return compare_traits(self._studied.traits, shares, *words, dice, own, self.concealed)
 
 
-def _dice(a: Array, b: Array) -> Array:
+def dice_of(a: Array, b: Array) -> Array:
     """Of filters uint64[..., words]; -1 where either is empty."""
     flat_a, flat_b = (filters.reshape(-1, 1, filters.shape[-1]) for filters in (a, b))
     rows = np.arange(len(flat_a), dtype=np.int32)
@@ -131,7 +131,7 @@ def _similarity(spec: Spec, traits: tuple[Trait, ...], a: Array, b: Array, dice:
             elif field.kind in (Kind.MIDDLE_NAME, Kind.SURNAME):
                 found = dice[:, trait.part + 1]
             else:
-                found = _dice(*(parts[:, trait.part] | parts[:, trait.part + 1] for parts in (a, b)))
+                found = dice_of(*(parts[:, trait.part] | parts[:, trait.part + 1] for parts in (a, b)))
             similarity[:, spec.fields.index(field)] = found
     return similarity
 

@@ -13,10 +13,13 @@ def files_of(project: Project) -> dict[str, Any]:
     """What the project page's panel of files shows."""
     files = list(project.datasets.select_related("job"))
     ready = [dataset for dataset in files if dataset.ready]
+    newest = {dataset.source_id: dataset.version for dataset in sorted(ready, key=lambda one: one.version)}
+    latest = [dataset for dataset in ready if dataset.version == newest[dataset.source_id]]
     return {
         "all": files,
         "ready": ready,
-        "suggested": ready[-2:],
+        "latest": latest,
+        "suggested": sorted(latest, key=lambda one: one.source_id)[-2:],
         "mappings": project.mappings.filter(confirmed__isnull=False).select_related("dataset_a", "dataset_b"),
         "server_folder": settings.IMPORT_FOLDER is not None,
     }

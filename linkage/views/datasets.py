@@ -20,17 +20,28 @@ def upload(request: HttpRequest, project_id: int) -> HttpResponse:
     if not name or not size.isdecimal() or request.content_type != "application/octet-stream":
         return JsonResponse({"problem": gettext("Choose a file to upload.")}, status=400)
     try:
-        dataset = datasets.receive(access.user(request), project, name, request.read, int(size))
+        dataset = datasets.receive(
+            access.user(request), project, name, request.read, int(size), replaces=_replaced(request, project)
+        )
     except InputError as error:
         return JsonResponse({"problem": error.message.render(gettext)}, status=400)
     return JsonResponse({"dataset": dataset.pk}, status=201)
+
+
+def _replaced(request: HttpRequest, project: Project) -> Dataset | None:
+    if not (chosen := request.GET.get("replaces") or request.POST.get("replaces")):
+        return None
+    if found := next((each for each in project.datasets.all() if str(each.pk) == chosen), None):
+        return found
+    raise InputError("That file is no longer in the project.")
 
 
 def server_folder(request: HttpRequest, project_id: int) -> HttpResponse:
     project = access.load(request, Project, project_id, access.MANAGERS)
     if request.method == "POST":
         try:
-            datasets.pick(access.user(request), project, request.POST.get("name", ""))
+            name = request.POST.get("name", "")
+            datasets.pick(access.user(request), project, name, replaces=_replaced(request, project))
             return redirect(project)
         except InputError as error:
             messages.error(request, error.message.render(gettext))

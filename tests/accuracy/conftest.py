@@ -49,10 +49,10 @@ def another_run(run, tmp_path):
                 files[side] = Dataset.objects.create(
                     project=run.project, name=path.name, path=path, encoded=True
                 )
-            spec = shared_spec(files["a"].source(), files["b"].source(), Spec())
+            spec = shared_spec(files["a"].for_engine(), files["b"].for_engine(), Spec())
         a, b = files["a"], None if dedupe else files["b"]
         other = Run.objects.create(project=run.project, dataset_a=a, dataset_b=b, spec=to_dict(spec))
-        stored = link(a.source(), b and b.source(), spec, other.folder)
+        stored = link(a.for_engine(), b and b.for_engine(), spec, other.folder)
         vars(other).update(asdict(stored.cutoffs), state=Run.State.DONE)
         other.save()
         run_finished.send(Run, run=other)

@@ -6,11 +6,11 @@
   let request = null;
 
   // Resolves to what went wrong, or to "" when the file arrived or the user cancelled.
-  const send = (file) => new Promise((resolve) => {
+  const send = (file, replaces) => new Promise((resolve) => {
     sending.querySelector("strong").textContent = file.name;
     sending.querySelector("progress").value = 0;
     request = new XMLHttpRequest();
-    request.open("POST", form.action);
+    request.open("POST", replaces ? `${form.action}?replaces=${replaces}` : form.action);
     request.responseType = "json";
     request.setRequestHeader("Content-Type", "application/octet-stream");
     request.setRequestHeader("X-CSRFToken", form.elements.csrfmiddlewaretoken.value);
@@ -22,12 +22,12 @@
     request.send(file);
   });
 
-  async function upload(files) {
+  async function upload(files, replaces) {
     if (request || !files.length) return;
     chooser.hidden = problem.hidden = true;
     sending.hidden = false;
     for (const file of files) {
-      const failure = await send(file);
+      const failure = await send(file, replaces);
       if (failure) sessionStorage.uploadProblem = failure;
       if (request.status !== 201) break;
     }
@@ -46,6 +46,9 @@
 
   if (sessionStorage.uploadProblem) showProblem();
   input.addEventListener("change", () => upload([...input.files]));
+  for (const newer of document.querySelectorAll("[data-replaces]")) {
+    newer.addEventListener("change", () => upload([...newer.files], newer.dataset.replaces));
+  }
   sending.querySelector("button").addEventListener("click", () => request?.abort());
   form.addEventListener("dragover", (event) => event.preventDefault());
   form.addEventListener("drop", (event) => {
