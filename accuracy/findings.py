@@ -4,14 +4,13 @@ import json
 from dataclasses import dataclass
 from enum import IntEnum
 
-from django.db.models import Count, Max
-
 from accuracy.models import Finding, Truth
 from accuracy.plans import plan_of
 from linkage import jobs, queues
 from linkage.models import Job, Run
 from linkage.quality import MANY_RECORDS
-from review.pairs import queue_of
+from review.labels import labelled
+from review.places import newest_vote, queue_of
 
 FORMAT_VERSION = 1
 REFRESH = "accuracy.tasks.refresh"
@@ -51,9 +50,10 @@ def truth_of(run: Run) -> Truth | None:
 def stamps(run: Run, depth: Depth) -> dict[str, str]:
     """For each kind of finding that is needed, a text that changes when it must be made again."""
     plan, truth = plan_of(run), truth_of(run)
-    labels = queue_of(run).files.pairs.aggregate(Max("changed"), Count("changed"))
+    queue = queue_of(run)
     state = [
-        *labels.values(),
+        newest_vote(queue.sources),
+        labelled(queue).count(),  # Asking for fewer reviews settles pairs with no new vote.
         run.lower,
         run.upper,
         run.probability_file,

@@ -27,7 +27,7 @@ from linkage.pipeline.errors import InputError
 from linkage.pipeline.labels import MATCH, NON_MATCH, UNSURE, LabelledPairs, read_pairs
 from linkage.pipeline.spec import Cutoffs
 from review import batches, labels
-from review.models import Label
+from review.verdicts import Label
 
 
 def change(job: Job) -> None:
@@ -43,15 +43,13 @@ def refresh(job: Job) -> None:
 
 
 def session_of(run: Run) -> Session:
-    stored, settled = outcome.stored(run), labels.settled(run)
-    frame = build_frame(
-        stored, run.cutoffs, outcome.labels(run), outcome.probability(run), versions.held_out(run)
-    )
+    stored, settled = outcome.stored(run), labels.verdicts_of(run).standing()
+    frame = build_frame(stored, run.cutoffs, settled.firm(), outcome.probability(run), versions.held_out(run))
     # A job that was killed may have saved a round that it never queued.
     design = load_design(frame)
     rounds = run.rounds.count()
     code = np.select(
-        [settled.outcome == Label.MATCH, settled.outcome == Label.NON_MATCH], [MATCH, NON_MATCH], UNSURE
+        [settled.label == Label.MATCH, settled.label == Label.NON_MATCH], [MATCH, NON_MATCH], UNSURE
     )
     session = begin(frame, design.up_to(rounds) if design and rounds else None)
     return session.labelled(LabelledPairs(settled.row_a, settled.row_b, code), settled.split)

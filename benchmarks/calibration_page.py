@@ -43,8 +43,8 @@ def calibrated_run(user: Any, records: int) -> Any:
     from linkage.pipeline.spec import to_dict
     from linkage.pipeline.synthetic import write_people
     from linkage.signals import run_finished
-    from review import votes
-    from review.models import Pair
+    from review import rulings
+    from review.models import Task
 
     project = Project.objects.create(name=f"{records:,} records")
     write_people(project.folder, records, records)
@@ -60,11 +60,12 @@ def calibrated_run(user: Any, records: int) -> Any:
     run_finished.send(Run, run=run)
     changes.ask_round(user, run, after=0, size=LABELS, seed=1)
     do_jobs()
-    asked = Pair.objects.filter(tasks__queue__run=run, tasks__calibration=True)
-    row_a, row_b = np.array(asked.values_list("row_a", "row_b")).T
+    asked = Task.objects.filter(queue__run=run).values_list("sampled", "row_b")
+    row_a, row_b = np.array([(a, b) for sampled, b in asked for a in sampled]).T
     truth = read_pairs(stored, project.folder / "truth.csv", truth=True)
     true = np.isin(stored.candidates.find(row_a, row_b), stored.candidates.find(truth.row_a, truth.row_b))
-    votes.rule(run, user, row_a, row_b, np.where(true, "match", "non-match"))
+    labels = np.where(true, "match", "non-match").tolist()
+    rulings.take_in(user, run, [*map(rulings.Ruling, row_a.tolist(), row_b.tolist(), labels)])
     return run
 
 

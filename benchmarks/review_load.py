@@ -4,13 +4,14 @@
 
 The decisions are simulated. One in twenty is sent a second time, as after a lost answer. The last line is
 JSON: `lost` counts acknowledged decisions that the database lacks, and failed requests; `doubled` counts
-votes recorded twice and pairs handed out twice.
+votes recorded twice and records handed out twice.
 """
 
 import argparse
 import json
 import os
 import random
+import re
 import socket
 import subprocess
 import sys
@@ -42,8 +43,9 @@ class Reviewer:
     run: int
     session: str
     hand: list[int] = field(default_factory=list)
+    cards: dict[str, str] = field(default_factory=dict)
     handed: list[int] = field(default_factory=list)
-    acknowledged: list[tuple[str, int, str]] = field(default_factory=list)  # token, pair, label
+    acknowledged: list[tuple[str, int, str]] = field(default_factory=list)  # token, case, answer
     seconds: list[float] = field(default_factory=list)
     failures: int = 0
 
@@ -61,19 +63,24 @@ class Reviewer:
         finally:
             connection.close()
         self.hand = answer["hand"]
+        self.cards |= answer["cards"]
         self.handed += map(int, answer["cards"])
 
     def work(self, start: float, decisions: int, rng: random.Random) -> None:
         for second in range(decisions):
             time.sleep(max(0, start + second + rng.uniform(0, 0.5) - time.perf_counter()))
-            token, pair, label = uuid4().hex, self.hand[0], rng.choice(["match", "non-match"])
+            token, case, answer = uuid4().hex, self.hand[0], rng.choice(["match", "none"])
+            card = self.cards.pop(str(case))
+            shown = re.findall(r'class="candidate" data-row="(\d+)"', card)
+            ballot = {"case": case, "action": answer, "token": token, "seconds": 1, "candidate": shown[0]}
+            ballot |= {"shown": " ".join(shown), "knew": re.findall(r'data-knew="(\d+)"', card)[0]}
             sent = time.perf_counter()
             try:
-                self.post("vote", pair=pair, action=label, token=token, seconds=1)
+                self.post("vote", **ballot)
                 self.seconds.append(time.perf_counter() - sent)
-                self.acknowledged.append((token, pair, label))
+                self.acknowledged.append((token, case, answer))
                 if rng.random() < RESENT:
-                    self.post("vote", pair=pair, action=label, token=token, seconds=1)
+                    self.post("vote", **ballot)
             except (OSError, ValueError):
                 self.failures += 1
 
@@ -130,8 +137,7 @@ def drive(port: int, run: Any, count: int, decisions: int) -> dict[str, Any]:
     from django.contrib.auth.models import User
     from django.test import Client
 
-    from review.models import Vote
-    from review.pairs import queue_of
+    from review.places import queue_of
     from review.progress import progress_of
 
     team, queue = [], queue_of(run)
@@ -146,16 +152,16 @@ def drive(port: int, run: Any, count: int, decisions: int) -> dict[str, Any]:
         start, generators = time.perf_counter() + 1, map(random.Random, range(count))
         list(pool.map(lambda one, rng: one.work(start + rng.random(), decisions, rng), team, generators))
 
-    votes = Vote.objects.filter(pair__files=queue.files).values_list("token", "pair", "label", "current")
-    stored = {(token.hex, pair, label) for token, pair, label, current in votes if token and current}
+    votes = queue.sources.votes.values_list("token", "case", "answer")
+    stored = {(token.hex, case, answer) for token, case, answer in votes if token}
     acknowledged = {vote for reviewer in team for vote in reviewer.acknowledged}
-    handed = Counter(pair for reviewer in team for pair in reviewer.handed)
+    handed = Counter(case for reviewer in team for case in reviewer.handed)
     times = 1000 * np.concatenate([reviewer.seconds for reviewer in team])
     result = {
         "dubious": dubious,
         "decisions": len(acknowledged),
         "lost": len(acknowledged - stored) + sum(reviewer.failures for reviewer in team),
-        "doubled": len(votes) - len({pair for _, pair, _, _ in votes}) + handed.total() - len(handed),
+        "doubled": len(votes) - len({case for _, case, _ in votes}) + handed.total() - len(handed),
         **{f"p{rank}_ms": round(float(np.percentile(times, rank)), 1) for rank in (50, 95, 99)},
     }
     print(", ".join(f"{name} {value}" for name, value in result.items()), flush=True)

@@ -1,6 +1,9 @@
-from django.contrib.auth.models import User
+from collections.abc import Iterable
 
-from linkage.models import AuditEntry, Project
+from django.contrib.auth.models import User
+from django.utils.translation import gettext_noop
+
+from linkage.models import AuditEntry, Project, Run
 
 
 def record(user: User | None, project: Project | None, action: str, /, **details: object) -> None:
@@ -11,3 +14,13 @@ def record(user: User | None, project: Project | None, action: str, /, **details
     """
     action % details  # a missing detail fails here, not on the page that shows the log
     AuditEntry.objects.create(user=user, project=project, action=action, details=details)
+
+
+def pair_names(pairs: Iterable[tuple[int, int]]) -> str:
+    """A detail for pairs of (row_a, row_b). Rows, unlike ids, say nothing about a person."""
+    return ", ".join(f"A{row_a}–B{row_b}" for row_a, row_b in pairs)
+
+
+def saw(user: User, run: Run, pairs: Iterable[tuple[int, int]]) -> None:
+    if names := pair_names(pairs):
+        record(user, run.project, gettext_noop("Was shown %(pairs)s of run %(run)s"), pairs=names, run=run.pk)

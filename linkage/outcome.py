@@ -2,28 +2,44 @@
 
 import secrets
 from collections.abc import Callable
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from django.db import transaction
 
 from linkage import jobs
-from linkage.models import Job, Run
+from linkage.models import Dataset, Job, Run
+from linkage.pipeline import outsiders
 from linkage.pipeline.decide import decide
-from linkage.pipeline.results import Decisions, Labels
-from linkage.pipeline.spec import Cutoffs
+from linkage.pipeline.results import Array, Columns, Decisions, Labels
+from linkage.pipeline.spec import Cutoffs, Side
 from linkage.pipeline.store import StoredRun, open_run, write_array
 from linkage.signals import cutoffs_changed
 
+if TYPE_CHECKING:
+    from linkage.pipeline.encode.files import Source
+
 ANNOUNCE = "linkage.outcome.announce_cutoffs"
 
-_label_providers: list[Callable[[Run], Labels | None]] = []
+
+@dataclass(frozen=True)
+class Reviewed:
+    """What people have decided about a run's records."""
+
+    labels: Labels  # those in force
+    set_aside: Array  # B rows that await a manager, or that one has given up on
+    conflicts: int
 
 
-def provide_labels(provider: Callable[[Run], Labels | None]) -> None:
+_providers: list[Callable[[Run], Reviewed]] = []
+
+
+def provide_reviews(provider: Callable[[Run], Reviewed]) -> None:
     """Called by the review app, which this one may not import."""
-    _label_providers[:] = [provider]
+    _providers[:] = [provider]
 
 
 @lru_cache(maxsize=8)
@@ -35,8 +51,25 @@ def stored(run: Run) -> StoredRun:
     return _open(run.folder)
 
 
-def labels(run: Run) -> Labels | None:
-    return _label_providers[0](run) if _label_providers else None
+def dataset_of(run: Run, side: Side) -> Dataset:
+    return run.dataset_b if side == "b" and run.dataset_b else run.dataset_a
+
+
+def open_file(run: Run, side: Side) -> "Source":
+    return dataset_of(run, side).for_engine()
+
+
+def admit(run: Run, pairs: Columns) -> None:
+    """Have the run know these pairs, whether or not they are its candidates."""
+    outsiders.admit(stored(run), pairs, partial(open_file, run))
+
+
+def reviewed(run: Run) -> Reviewed:
+    return _providers[0](run)
+
+
+def labels(run: Run) -> Labels:
+    return reviewed(run).labels
 
 
 def probability(run: Run) -> np.ndarray | None:
@@ -44,8 +77,11 @@ def probability(run: Run) -> np.ndarray | None:
     return np.load(run.folder / run.probability_file, mmap_mode="r") if run.probability_file else None
 
 
-def current(run: Run) -> Decisions:
-    return decide(stored(run), run.cutoffs, labels(run), probability(run))
+def current(run: Run, known: Reviewed | None = None) -> Decisions:
+    """`known` is for a caller that has read it already."""
+    known = known or reviewed(run)
+    decisions = decide(stored(run), run.cutoffs, known.labels, probability(run))
+    return replace(decisions, awaiting=decisions.awaiting & ~np.isin(decisions.row_b, known.set_aside))
 
 
 def set_cutoffs(run: Run, cutoffs: Cutoffs, probability: np.ndarray | None = None) -> Job:

@@ -48,6 +48,10 @@ class Numbering:
         rows = np.asarray(rows, np.int64)
         return self.arrays["editions"][rows] if self.arrays else np.ones_like(rows)
 
+    def had(self, numbers: Array) -> Array:
+        """Whether this version or an earlier one held each record."""
+        return numbers < (len(self.arrays["rows"]) if self.arrays else self.size)
+
     def rows(self, numbers: ArrayLike) -> Array:
         numbers = np.asarray(numbers, np.int64)
         if not self.arrays:

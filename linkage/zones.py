@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from django.utils.translation import gettext as _
 
-from linkage.pipeline.results import DecidedBy, Decisions, Zone
+from linkage.pipeline.results import Decisions, Zone
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs
 
 BIN_WIDTH = 50
@@ -32,9 +32,12 @@ class Sizes:
 
 
 def sizes(decisions: Decisions, records: int) -> Sizes:
-    dubious = decisions.zone == Zone.DUBIOUS
-    awaiting = dubious & (decisions.decided_by != DecidedBy.REVIEWER)
-    counted = (decisions.zone == Zone.MATCH, dubious, awaiting, decisions.linked)
+    counted = (
+        decisions.zone == Zone.MATCH,
+        decisions.zone == Zone.DUBIOUS,
+        decisions.awaiting,
+        decisions.linked,
+    )
     return Sizes(records, *(int(np.count_nonzero(each)) for each in counted))
 
 

@@ -1,33 +1,43 @@
 """How often independent reviewers give the same answer."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from linkage import outcome
 from linkage.models import Run
 from linkage.pipeline.results import Array
-from review.models import Vote
-from review.pairs import queue_of
+from review.answers import gist, reviews_of
+from review.places import places_of, queue_of
+from review.verdicts import Label
 
 
 @dataclass(frozen=True)
 class Agreement:
-    pairs: int  # those with two reviews or more
+    pairs: int  # records with two reviews or more
     share: float | None  # the mean, over those pairs, of the share of two of their reviews that agree
     kappa: float | None  # None when every review gave one answer, so that chance explains it all
     method: Literal["cohen", "fleiss"]
 
 
 def agreement(run: Run) -> Agreement:
-    """The answers are match, non-match, unsure and "a rival"."""
-    reviews = Vote.objects.filter(
-        pair__files=queue_of(run).files, pair__reviews__gte=2, kind=Vote.Kind.REVIEW, current=True
-    )
-    votes = [
-        (pair, user, label if rival is None else "rival")
-        for pair, user, label, rival in reviews.values_list("pair", "user", "label", "rival")
-    ]
+    """Of first answers: none, unsure, the run's first candidate, its second, and so on."""
+    queue = queue_of(run)
+    reviews = [review for review in reviews_of(queue) if review.first]
+    counts = Counter(review.case for review in reviews)
+    matches = queue.sources.pairs.filter(marks__label=Label.MATCH).values_list("pk", "record_a", "record_b")
+    pairs, *records = np.array(matches, np.int64).reshape(-1, 3).T
+    candidates = outcome.stored(run).candidates
+    index = candidates.find(*places_of(queue).rows(*records))
+    ranks = np.where(index >= 0, np.append(candidates.rank, 0)[index], -pairs)
+    rank_of = dict(zip(pairs.tolist(), ranks.tolist(), strict=True))
+    votes = []
+    for review in reviews:
+        if counts[review.case] > 1:
+            label, pair = gist(review.first)
+            votes.append((review.case, review.user, f"{label} {rank_of.get(pair)}"))
     return measure(*np.array(votes, str).reshape(-1, 3).T)
 
 

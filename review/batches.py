@@ -1,82 +1,93 @@
-"""Puts pairs in a run's queue: dubious pairs a batch at a time, and calibration samples whole.
+"""Puts records in a run's queue: dubious ones a batch at a time, and calibration samples whole.
 
 Each batch is the head of the engine's queue order as it stands, so it follows the cutoffs, the retrained
 model, and the candidates that rejections have brought forward.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from itertools import takewhile
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import F
 from numpy.typing import ArrayLike
 
 from linkage import outcome
 from linkage.models import Run
-from linkage.pipeline.decide import queue_order
-from linkage.pipeline.results import Array
-from review.models import Label, Pair, Queue, State, Task
-from review.pairs import CHUNK, Rows, ensure_pairs, locked, pair_keys, queue_of
+from linkage.pipeline.decide import queue_order, zones_of
+from linkage.pipeline.results import Decisions, Zone
+from review import labels, tasks
+from review.models import Queue
+from review.places import locked, queue_of
 from review.policies import policy_of
+from review.verdicts import State
 
 BATCH = 200
 
 
 def add_calibration(run: Run, row_a: ArrayLike, row_b: ArrayLike) -> None:
-    """Queue pairs ahead of the dubious ones, shuffled, to be shown without any hint of their score."""
-    queue, rows = queue_of(run), np.unique(np.column_stack([row_a, row_b]).astype(np.int64), axis=0)
-    np.random.default_rng([run.pk, queue.last_position]).shuffle(rows)
-    for start in range(0, len(rows), CHUNK):
-        with locked(queue.files):
-            _append(queue, [(a, b) for a, b in rows[start : start + CHUNK].tolist()], calibration=True)
+    """Queue records ahead of the dubious ones, shuffled, to be shown without any hint of their scores."""
+    queue, sampled = queue_of(run), defaultdict(list)
+    for a, b in dict.fromkeys(map(tuple, np.column_stack([row_a, row_b]).tolist())):
+        sampled[b].append(a)
+    order = np.random.default_rng([run.pk, queue.last_position]).permutation(sorted(sampled)).tolist()
+    places = enumerate(order, _reserve(queue, len(order)))
+    changes = {b: {"sampled": sampled[b], "position": position} for position, b in places}
+    tasks.follow_in_chunks(queue, policy_of(run.project), changes)
     refill(queue, size=0)
 
 
-def refill(queue: Queue, size: int = BATCH) -> None:
-    """Add the next `size` dubious pairs, and count those left behind."""
-    decisions = outcome.current(queue.run)
+def refill(queue: Queue, size: int = BATCH, *, afresh: bool = False) -> tuple[labels.Verdicts, Decisions]:
+    """Bring the tasks into line with the run, add the next `size` dubious records, and count the rest.
+
+    Returns what it went by. `afresh` drops the order that earlier cutoffs gave.
+    """
+    run, policy = queue.run, policy_of(queue.run.project)
+    verdicts = labels.verdicts_of(run)
+    decisions = outcome.current(run, verdicts.reviewed())
+    tasks.catch_up(queue, policy)
     waiting = decisions.take(queue_order(decisions))
-    keys = pair_keys(waiting.row_a, waiting.row_b)
-    pairs = queue.files.pairs
-    queued = pairs.filter(tasks__queue=queue, tasks__state__in=[State.OPEN, State.DISPUTED])
-    given_up = pairs.filter(state=State.SETTLED, outcome=Label.UNSURE)
-    waiting = waiting.take(np.flatnonzero(~np.isin(keys, _keys_of(queued.union(given_up, all=True)))))
-    # Disputes left by an earlier run of these files go to the adjudicator at once.
-    wanted = np.isin(pair_keys(waiting.row_a, waiting.row_b), _keys_of(pairs.filter(state=State.DISPUTED)))
-    wanted[np.flatnonzero(~wanted)[:size]] = True
-    rows = list(zip(waiting.row_a[wanted].tolist(), waiting.row_b[wanted].tolist(), strict=True))
-    with locked(queue.files):
-        _append(queue, rows, calibration=False)
-        queue.backlog = len(waiting) - len(rows)
-        queue.save(update_fields=["backlog"])
+    unfinished = queue.tasks.filter(state__in=tasks.UNFINISHED).values_list(
+        "row_b", "state", "dubious", "sampled"
+    )
+    held = {row_b: (state, dubious, sampled) for row_b, state, dubious, sampled in unfinished}
+
+    queued = np.isin(waiting.row_b, [b for b, (*_, sampled) in held.items() if sampled or not afresh])
+    added = np.flatnonzero(~queued)[:size].tolist()
+    no_longer = np.setdiff1d(
+        [b for b, (state, rows, _) in held.items() if rows and state == State.OPEN], waiting.row_b[queued]
+    )
+    changes: dict[int, dict[str, object]] = {b: {"dubious": []} for b in no_longer.tolist()}
+    for at, a, b in np.column_stack([np.arange(len(waiting)), waiting.row_a, waiting.row_b])[queued].tolist():
+        if afresh or a not in held[b][1]:
+            changes[b] = {"dubious": _in_turn(run, waiting, at)}
+    for position, at in enumerate(added, _reserve(queue, len(added))):
+        changes[int(waiting.row_b[at])] = {"dubious": _in_turn(run, waiting, at), "position": position}
+    tasks.follow_in_chunks(queue, policy, changes)
+
+    unfinished_rows = list(queue.tasks.filter(state__in=tasks.UNFINISHED).values_list("row_b", flat=True))
+    if dropped := list(set(changes) - set(unfinished_rows) - set(verdicts.row_b.tolist())):
+        queue.tasks.filter(row_b__in=dropped, state=State.SETTLED, dubious=[], sampled=[]).delete()
+    backlog = np.setdiff1d(waiting.row_b, unfinished_rows)
+    settled = np.setdiff1d(verdicts.row_b, np.append(waiting.row_b, unfinished_rows))
+    counts = len(backlog), len(settled) - queue.tasks.filter(state=State.SETTLED).count()
+    if counts != (queue.backlog, queue.settled_unqueued):
+        queue.backlog, queue.settled_unqueued = counts
+        queue.save(update_fields=["backlog", "settled_unqueued"])
+    return verdicts, decisions
 
 
-def restart(run: Run) -> None:
-    """Follow new cutoffs. Calibration pairs stay, and so do pairs that somebody has already voted on."""
-    queue = queue_of(run)
-    with locked(queue.files):
-        queue.tasks.filter(calibration=False, state=State.OPEN, pair__reviews=0).delete()
-    refill(queue)
+def _in_turn(run: Run, waiting: Decisions, at: int) -> list[int]:
+    """The A rows that would stand for a record in turn, above the lower cutoff, as each is rejected."""
+    candidates = outcome.stored(run).candidates
+    later = np.arange(waiting.candidate[at], candidates.of(waiting.row_b[at]).stop)
+    zones = zip(candidates.row_a[later].tolist(), zones_of(candidates, later, run.cutoffs), strict=True)
+    return [row for row, _ in takewhile(lambda each: each[1] != Zone.NON_MATCH, zones)]
 
 
-def _append(queue: Queue, rows: Sequence[Rows], *, calibration: bool) -> None:
-    queue.refresh_from_db(fields=["last_position"])
-    pairs = ensure_pairs(queue.files, policy_of(queue.run.project), rows)
-    tasks = [
-        Task(queue=queue, pair=pair, calibration=calibration, position=position, state=pair.state)
-        for position, pair in enumerate(pairs, queue.last_position + 1)
-    ]
-    if calibration:
-        Task.objects.bulk_create(
-            tasks,
-            update_conflicts=True,
-            unique_fields=["queue", "pair"],
-            update_fields=["calibration", "position"],
-        )
-    else:  # Two reviewers may have found the queue empty at once.
-        Task.objects.bulk_create(tasks, ignore_conflicts=True)
-    queue.last_position += len(tasks)
-    queue.save(update_fields=["last_position"])
-
-
-def _keys_of(pairs: QuerySet[Pair]) -> Array:
-    return pair_keys(*np.array(pairs.values_list("row_a", "row_b"), np.int64).reshape(-1, 2).T)
+def _reserve(queue: Queue, count: int) -> int:
+    """The first of `count` new positions."""
+    if count:
+        with locked(queue.sources):
+            Queue.objects.filter(pk=queue.pk).update(last_position=F("last_position") + count)
+            queue.refresh_from_db(fields=["last_position"])
+    return queue.last_position - count + 1

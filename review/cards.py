@@ -1,19 +1,22 @@
-"""Everything shown about one pair: its records, its rivals and its warnings. Never its score."""
+"""Everything shown about one record: its candidates, what stands for them, and warnings. Never a score."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from linkage import outcome
 from linkage.field_titles import titles
-from linkage.pipeline.results import Reason
-from linkage.pipeline.store import StoredRun
-from review import context
+from linkage.pipeline.decide import zones_of
+from linkage.pipeline.outsiders import compared, records
+from linkage.pipeline.results import Reason, Zone
+from review import context, labels
 from review.comparison import Compared, compare
-from review.models import Label, Queue
+from review.models import Queue
+from review.places import places_of
+from review.questions import Known
+from review.verdicts import Label
 
 CONTEXT = "*"  # stands for the context columns among the fields to reveal
 NAMESAKES = 3  # expected in A, from which a name is called common
@@ -31,7 +34,9 @@ class Candidate:
     id: str  # blank when masked
     fields: list[Compared]
     context: list[tuple[str, str]]
+    hint: str
     taken: bool  # one-to-one, and it is matched to another B record
+    known: Known | None  # its verdict, where the viewer may be told
 
 
 @dataclass(frozen=True)
@@ -39,41 +44,42 @@ class Card:
     row_b: int
     id_b: str
     context: list[tuple[str, str]]
-    candidates: list[Candidate]  # the pair's own, then its rivals
+    candidates: list[Candidate]
     one_in: int | None  # records with B's given name and surname
     common: bool
-    hint: str
     encoded: bool
     context_masked: bool
 
 
-def card_of(
-    queue: Queue,
-    row_a: int,
-    row_b: int,
-    *,
-    blind: bool,
-    revealed: Collection[str] | None = None,
-    brief: bool = False,
-) -> Card | None:
-    """None if the pair is no candidate in this run. Given `revealed`, every other field is masked.
+@dataclass(frozen=True)
+class View:
+    """How much the viewer is shown. Given `revealed`, every other field is masked."""
 
-    A brief card, for a list, has no rivals and no warnings.
-    """
+    known: Mapping[int, Known] | None = None  # by A row; without it, a card for a list, with no warnings
+    blind: bool = False
+    revealed: Collection[str] | None = None
+
+
+def rows_to_show(queue: Queue, row_b: int, first: Sequence[int], known: Collection[int]) -> list[int]:
+    """`first`, then the record's other candidates by rank, then the outsiders that people have named."""
+    candidates = outcome.stored(queue.run).candidates
+    return list(dict.fromkeys([*first, *candidates.row_a[list(candidates.of(row_b))].tolist(), *known]))
+
+
+def card_of(queue: Queue, row_b: int, rows: list[int], view: View) -> Card:
+    """`rows` are A's, each a candidate of the record or a known outsider."""
     run = outcome.stored(queue.run)
-    pairs = run.candidates
-    order = sorted(pairs.of(row_b), key=lambda index: pairs.row_a[index] != row_a)[: 1 if brief else None]
-    rows = pairs.row_a[order].tolist()
-    if rows[:1] != [row_a]:
-        return None
-    masked = revealed is not None and not run.encoded
-    hidden = {CONTEXT, *(field.name for field in run.spec.fields)} - set(revealed or ()) if masked else set()
+    pairs = compared(run, rows, [row_b] * len(rows))
+    masked = view.revealed is not None and not run.encoded
+    hidden = (
+        {CONTEXT, *(field.name for field in run.spec.fields)} - set(view.revealed or ()) if masked else set()
+    )
     (record,) = run.records("b", [row_b]).to_pylist()
     named = list(zip(run.spec.fields, titles(run.spec), strict=True))
-    taken = set() if brief else _taken(queue, run, rows, row_b)
+    spoken_for = set() if view.known is None else taken(queue, rows, row_b)
     extras = context.values(queue, "a", rows, CONTEXT in hidden)
     candidates = []
-    for index, other, extra in zip(order, run.records("a", rows).to_pylist(), extras, strict=True):
+    for at, (other, extra) in enumerate(zip(records(run, "a", rows).to_pylist(), extras, strict=True)):
         fields = [
             compare(
                 field,
@@ -82,11 +88,16 @@ def card_of(
                 dice,
                 field.name in hidden,
             )
-            for (field, title), dice in zip(named, pairs.similarity[index].tolist(), strict=True)
+            for (field, title), dice in zip(named, pairs.similarity[at].tolist(), strict=True)
         ]
-        row = other["row"]
-        candidates.append(Candidate(row, "" if masked else other["id"], fields, extra, row in taken))
-    share = float(pairs.commonness[order[0]])
+        row, hint = other["row"], "" if view.blind or at else str(HINTS.get(Reason(pairs.reason[at]), ""))
+        known = (view.known or {}).get(row)
+        if known and view.blind and not (known.verdict.ruled or known.changed):
+            known = None
+        candidates.append(
+            Candidate(row, "" if masked else other["id"], fields, extra, hint, row in spoken_for, known)
+        )
+    share = float(np.fmax.reduce(pairs.commonness, initial=0))
     return Card(
         row_b=row_b,
         id_b="" if masked else record["id"],
@@ -94,27 +105,30 @@ def card_of(
         candidates=candidates,
         one_in=int(float(f"{1 / share:.2g}")) if share > 0 else None,
         common=share * run.count_a >= NAMESAKES,
-        hint="" if blind else str(HINTS.get(Reason(pairs.reason[order[0]]), "")),
         encoded=run.encoded,
         context_masked=CONTEXT in hidden,
     )
 
 
-def clashes(queue: Queue, row_a: int, row_b: int) -> bool:
-    """Whether matching this pair would give one A record to two B records, in a one-to-one run."""
-    return bool(_taken(queue, outcome.stored(queue.run), [row_a], row_b))
-
-
-def _taken(queue: Queue, run: StoredRun, rows: list[int], row_b: int) -> set[int]:
-    """Those of these A rows that a person, or else the upper cutoff, has given to another B record."""
+def taken(queue: Queue, rows: list[int], row_b: int) -> set[int]:
+    """Under one-to-one, those of these A rows that a person or a sure match claims for another record."""
+    run, places = outcome.stored(queue.run), places_of(queue)
     if not run.spec.one_to_one:
         return set()
-    others = run.candidates.take(np.flatnonzero(np.isin(run.candidates.row_a, rows, kind="sort")))
-    sure = (others.rank == 0) & (others.score >= queue.run.cutoffs.upper) & (others.reason == Reason.NONE)
-    linked = set(zip(others.row_a[sure].tolist(), others.row_b[sure].tolist(), strict=True))
-    for pair in queue.files.pairs.filter(Q(row_a__in=rows) | Q(rival__in=rows)):
-        if pair.outcome == Label.NON_MATCH:
-            linked.discard((pair.row_a, pair.row_b))
-        if pair.outcome == Label.MATCH or pair.rival is not None:
-            linked.add((pair.row_a if pair.rival is None else pair.rival, pair.row_b))
-    return {a for a, b in linked if b != row_b and a in rows}
+    pairs = run.candidates
+    others = np.flatnonzero(np.isin(pairs.row_a, rows, kind="sort"))
+    others = others[(pairs.rank[others] == 0) & (pairs.reason[others] == Reason.NONE)]
+    sure = others[zones_of(pairs, others, queue.run.cutoffs) == Zone.MATCH]
+    claims = dict(zip(pairs.row_b[sure].tolist(), pairs.row_a[sure].tolist(), strict=True))
+    ours, theirs = ("record_b", "record_a") if places.turned else ("record_a", "record_b")
+    matched = queue.sources.pairs.filter(
+        label=Label.MATCH, **{f"{ours}__in": places.a.numbers(rows).tolist()}
+    )
+    claimants = {*claims, *places.b.rows(list(matched.values_list(theirs, flat=True))).tolist()}
+    for claimant, known in labels.about(queue, [row for row in claimants if row >= 0]).items():
+        for row, pair in reversed(known.items()):
+            if pair.verdict.label == Label.MATCH:
+                claims[claimant] = row
+            elif pair.verdict.label == Label.NON_MATCH and claims.get(claimant) == row:
+                del claims[claimant]
+    return {row for claimant, row in claims.items() if claimant != row_b and row in rows}

@@ -9,23 +9,21 @@ import pyarrow as pa
 from django.utils.translation import gettext_noop
 
 from linkage import jobs, outcome, queues
-from linkage.models import Dataset, Job, Run
+from linkage.models import Job, Run
 from linkage.pipeline.spec import SIDES, Side
 from linkage.pipeline.store import read_batches, write_batches
 from review.differences import MASK_SAME
 from review.models import Queue
-from review.pairs import queue_of
+from review.places import queue_of
 
 GATHER = "review.context.gather"
 MOST_COLUMNS = 8  # of each file
 
 
-def dataset_of(run: Run, side: Side) -> Dataset:
-    return run.dataset_b if side == "b" and run.dataset_b else run.dataset_a
-
-
 def chosen(queue: Queue, side: Side) -> list[str]:
-    return list(queue.files.context_a if side == "a" else queue.files.context_b)
+    """Less any that this version of the file lacks."""
+    columns = queue.sources.context_a if (side == "a") != queue.turned else queue.sources.context_b
+    return [column for column in columns if column in outcome.dataset_of(queue.run, side).columns]
 
 
 def request(queue: Queue) -> None:
@@ -44,7 +42,7 @@ def gather(job: Job) -> None:
 def _held_rows(job: Job, queue: Queue, side: Side) -> Iterator[pa.RecordBatch]:
     """The chosen columns of the records that the run holds, in the same order."""
     held = outcome.stored(queue.run).all_records(side)["row"].to_numpy()
-    table, start = dataset_of(queue.run, side).open(), 0
+    table, start = outcome.dataset_of(queue.run, side).open(), 0
     for batch in table.batches(chosen(queue, side)):
         first, end = np.searchsorted(held, [start, start + len(batch)])
         yield batch.take(held[first:end] - start)
@@ -64,7 +62,7 @@ def _open(path: Path, _written: int, run: Run, side: Side) -> tuple[pa.Table, np
 
 
 def values(queue: Queue, side: Side, rows: Sequence[int], masked: bool) -> list[list[tuple[str, str]]]:
-    """For each row, (column, value). A column that is still being copied is left out."""
+    """For each row, (column, value). A column that is still being copied is left out, as are outsiders."""
     columns, path = chosen(queue, side), _path(queue, side)
     if not columns or not path.exists():
         return [[] for _ in rows]
@@ -73,7 +71,7 @@ def values(queue: Queue, side: Side, rows: Sequence[int], masked: bool) -> list[
         [
             (column, MASK_SAME * 3 if masked else table[column][place].as_py())
             for column in columns
-            if column in table.column_names
+            if column in table.column_names and held[place : place + 1].tolist() == [row]
         ]
-        for place in np.searchsorted(held, rows).tolist()
+        for row, place in zip(rows, np.searchsorted(held, rows).tolist(), strict=True)
     ]

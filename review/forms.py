@@ -5,12 +5,14 @@ from django.core.files.uploadedfile import UploadedFile
 from django.core.validators import MaxLengthValidator
 from django.utils.translation import gettext_lazy as _
 
+from linkage import outcome
 from linkage.pipeline.results import Zone
 from linkage.pipeline.spec import SIDES, TOP_SCORE
 from review import context
-from review.models import Label, Policy, Queue, Tag
+from review.models import Answer, Policy, Queue, Tag
 from review.search import Query
 from review.transfer import MOST_BYTES
+from review.verdicts import Label
 
 LONGEST_NOTE = 1000
 LARGEST_ID = 2**62
@@ -22,23 +24,35 @@ class DeskForm(forms.Form):
 
     desk = forms.CharField(max_length=32)
     adjudicating = forms.BooleanField(required=False)
-    have = forms.CharField(required=False)  # the pairs whose cards the page holds, between spaces
+    have = forms.CharField(required=False)  # the cases whose cards the page holds, between spaces
     want = forms.IntegerField(required=False, min_value=0, max_value=LARGEST_ID)  # one more that it needs
     unskip = forms.BooleanField(required=False)
 
 
-class VoteForm(DeskForm):
-    pair = forms.IntegerField(min_value=0, max_value=LARGEST_ID)
-    action = forms.ChoiceField(choices=[(word, word) for word in (*Label.values, "undo", "skip", "resume")])
+class CaseForm(DeskForm):
+    case = forms.IntegerField(min_value=0, max_value=LARGEST_ID)
+
+
+class ActionForm(CaseForm):
+    action = forms.ChoiceField(choices=[(word, word) for word in (*Answer.values, "undo", "skip", "resume")])
     token = forms.UUIDField()
-    rival = forms.IntegerField(required=False, min_value=0, max_value=LARGEST_ID)
+
+
+class UndoForm(ActionForm):
+    undoes = forms.UUIDField()
+
+
+class VoteForm(ActionForm):
+    candidate = forms.IntegerField(min_value=0, max_value=LARGEST_ID)
+    shown = forms.RegexField(r"^\d{1,9}( \d{1,9}){0,999}$")
+    knew = forms.IntegerField(min_value=0, max_value=LARGEST_ID)
+    staying = forms.BooleanField(required=False)
     tags = forms.MultipleChoiceField(choices=Tag, required=False)
     note = forms.CharField(required=False, max_length=2 * LONGEST_NOTE)  # forms send a line break as two
     seconds = forms.FloatField(required=False, min_value=0)
 
-
-class RevealForm(DeskForm):
-    pair = forms.IntegerField(min_value=0, max_value=LARGEST_ID)
+    def clean_shown(self) -> list[int]:
+        return list(dict.fromkeys(map(int, self.cleaned_data["shown"].split())))
 
 
 class PolicyForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -54,7 +68,7 @@ class ContextForm(forms.Form):
         self.dedupe = queue.run.dataset_b is None
         too_many = MaxLengthValidator(context.MOST_COLUMNS, _("Choose at most %(limit_value)s columns."))
         for side in SIDES[:1] if self.dedupe else SIDES:
-            dataset, compared = context.dataset_of(queue.run, side), queue.run.asked.columns(side)
+            dataset, compared = outcome.dataset_of(queue.run, side), queue.run.asked.columns(side)
             spare = [column for column in dataset.columns if column not in compared]
             if not spare:
                 continue
@@ -91,6 +105,7 @@ class SearchForm(forms.Form):
             ("unlabelled", _("Not labelled")),
             ("unsure", _("Unsure")),
             ("split", _("Reviewers disagreed")),
+            ("changed", _("Changed since it was decided")),
         ],
     )
     low = forms.IntegerField(label=_("Score from"), required=False, min_value=0, max_value=TOP_SCORE)
@@ -101,9 +116,19 @@ class SearchForm(forms.Form):
         return Query(**self.cleaned_data)
 
 
-class OverruleForm(forms.Form):
-    label = forms.ChoiceField(choices=Label.choices[:2], required=False)  # blank withdraws
-    note = forms.CharField(label=_("Why"), required=False, max_length=LONGEST_NOTE)
+class KnowingForm(forms.Form):
+    knew = forms.IntegerField(min_value=0, max_value=LARGEST_ID)
+
+
+class OverruleForm(KnowingForm):
+    label = forms.ChoiceField(choices=Label.choices[:2])
+    note = forms.CharField(
+        label=_("Why"), required=False, max_length=LONGEST_NOTE, widget=forms.Textarea({"rows": 2})
+    )
+
+
+class LookupForm(forms.Form):
+    text = forms.CharField(label=_("Name, id or other value"), max_length=100)
 
 
 class ImportForm(forms.Form):

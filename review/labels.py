@@ -1,39 +1,107 @@
-"""The labels that people's votes have settled, as arrays for the engine and for accuracy."""
+"""The verdicts as one run sees them: for all its records at once, or for a few."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, fields
 
 import numpy as np
+from django.db.models import Q, QuerySet
 
+from linkage import outcome
 from linkage.models import Run
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.outsiders import is_known
+from linkage.pipeline.precedence import upheld
 from linkage.pipeline.results import Array, Columns, Labels
-from review.models import Label, State
-from review.pairs import pair_keys, queue_of
+from review.models import Pair, Queue
+from review.places import places_of, queue_of
+from review.questions import Known
+from review.verdicts import FIRM, Label, State, Verdict
+
+_VERDICT = [field.name for field in fields(Verdict)]
 
 
 @dataclass(frozen=True)
-class Settled(Columns):
-    outcome: Array  # "match", "non-match" or "unsure"; a pair that awaits the adjudicator is unsure
-    split: Array  # bool: its reviewers disagreed
+class Verdicts(Columns):
+    """The oldest first."""
+
+    pair: Array
+    label: Array
+    state: Array
+    split: Array
+    changed: Array  # bool: the label is firm, and was given before one of the records changed
+    upheld: Array  # bool: false where it cannot stand beside an older one in this run
+
+    @property
+    def in_conflict(self) -> Array:
+        return (self.state == State.CONFLICT) | ~self.upheld
+
+    def standing(self) -> "Verdicts":
+        """What the label counts, the label file and the accuracy figures are made of."""
+        return self.take(self.upheld)
+
+    def firm(self) -> Labels:
+        firm = self.take(self.label != Label.UNSURE)
+        return Labels(firm.row_a, firm.row_b, firm.label == Label.MATCH)
+
+    def reviewed(self) -> outcome.Reviewed:
+        set_aside = self.row_b[self.label != Label.NON_MATCH]
+        return outcome.Reviewed(self.standing().firm(), set_aside, int(self.in_conflict.sum()))
 
 
-def settled(run: Run) -> Settled:
-    """Every labelled pair of the run's files, once, sorted by `row_b`; some may not be this run's candidates.
-
-    Choosing a rival labels two pairs. Where that contradicts the rival pair's own label, the newer stands.
-    """
-    pairs = queue_of(run).files.pairs.exclude(state=State.OPEN).order_by("changed")
-    table = np.array(pairs.values_list("row_a", "row_b", "outcome", "split", "rival"), object).reshape(-1, 5)
-    has_rival = table[:, 4] != None  # noqa: E711
-    chosen = table[has_rival]
-    chosen[:, 0], chosen[:, 2] = chosen[:, 4], Label.MATCH.value
-    age = np.concatenate([np.arange(len(table)), np.flatnonzero(has_rival)])
-    table = np.concatenate([table, chosen])[np.argsort(-age)]
-    row_a, row_b = table[:, :2].astype(np.int64).T
-    _, newest = np.unique(pair_keys(row_a, row_b), return_index=True)
-    return Settled(row_a, row_b, table[:, 2].astype("U9"), table[:, 3].astype(bool)).take(newest)
+def labelled(queue: Queue) -> QuerySet[Pair]:
+    return queue.sources.pairs.exclude(state=State.OPEN)
 
 
-def for_decisions(run: Run) -> Labels:
-    labels = settled(run)
-    sure = labels.take(np.flatnonzero(labels.outcome != Label.UNSURE))
-    return Labels(sure.row_a, sure.row_b, sure.outcome == Label.MATCH)
+def verdicts_of(run: Run) -> Verdicts:
+    queue = queue_of(run)
+    columns = {"record_a": int, "record_b": int, "since": int, "edition": int, "pk": int}
+    columns |= {"label": "U9", "state": "U9", "split": bool}  # type: ignore[dict-item]
+    table = np.array(list(labelled(queue).values_list(*columns)), list(columns.items()))
+    table = table[np.lexsort((table["pk"], table["since"]))]
+    held, row_a, row_b = _held(queue, table["record_a"], table["record_b"])
+    table, stands = table[held], np.ones(len(row_a), bool)
+    firm = table["label"] != Label.UNSURE
+    changed = firm & (places_of(queue).editions(row_a, row_b) > table["edition"])
+    found = Verdicts(
+        row_a, row_b, table["pk"], table["label"], table["state"], table["split"], changed, stands
+    )
+    stands[firm] = upheld(found.firm(), outcome.stored(run).spec)
+    return found
+
+
+def about(queue: Queue, rows_b: Collection[int]) -> dict[int, dict[int, Known]]:
+    """By B row and then by A row, the pairs that have a label or a review."""
+    places, records = places_of(queue), places_of(queue).b.numbers(list(rows_b)).tolist()
+    theirs = Q(**{f"record_{places.side}__in": records})
+    theirs = theirs if places.within is None else theirs | Q(record_a__in=records)
+    found = Pair.objects.filter(theirs, sources=queue.sources_id).order_by("since", "pk")
+    pairs = [
+        (record_a, record_b, wanted, verdict)
+        for record_a, record_b, wanted, *rest in found.values_list(
+            "record_a", "record_b", "wanted", *_VERDICT
+        )
+        if (verdict := Verdict(*rest)).label or verdict.pending
+    ]
+    known: dict[int, dict[int, Known]] = defaultdict(dict)
+    if pairs:
+        held, row_a, row_b = _held(queue, *(np.array([pair[side] for pair in pairs]) for side in (0, 1)))
+        for at, a, b, edition in np.column_stack(
+            [held, row_a, row_b, places.editions(row_a, row_b)]
+        ).tolist():
+            *_, wanted, verdict = pairs[at]
+            known[b][a] = Known(verdict, verdict.label in FIRM and edition > verdict.edition, wanted)
+    return known
+
+
+def _held(queue: Queue, record_a: Array, record_b: Array) -> tuple[Array, Array, Array]:
+    """Which of these pairs the run has both records of, and their rows."""
+    row_a, row_b = places_of(queue).rows(record_a, record_b)
+    held, stored = np.flatnonzero((row_a >= 0) & (row_b >= 0)), outcome.stored(queue.run)
+    if not is_known(stored, row_a[held], row_b[held]).all():
+        # A file that has been overwritten in the import folder leaves only the records that the run kept.
+        with suppress(InputError):
+            outcome.admit(queue.run, Columns(row_a[held], row_b[held]))
+        held = held[is_known(stored, row_a[held], row_b[held])]
+    return held, row_a[held], row_b[held]

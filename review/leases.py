@@ -1,4 +1,4 @@
-"""Hands pairs to people for a limited time, and never to more people than a pair still needs."""
+"""Hands records to people for a limited time, and never to more people than a record still needs."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -10,63 +10,66 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from review.models import Lease, Pair, Policy, Queue, State, Vote
-from review.pairs import locked
+from linkage import access
+from review.models import Lease, Policy, Queue, Task
+from review.places import locked, places_of
+from review.tasks import catch_up
+from review.verdicts import Kind, State
 
-HAND = 3  # the pair on the screen, and two loaded behind it
+HAND = 3  # the record on the screen, and two loaded behind it
 RESERVE = 40  # tasks still free when the next batch is added
 
 # These follow every decision, with the lock held. The ORM would take several times longer to build
 # them than the database takes to run them.
 _WAITING = """
-    SELECT pair.*, task.calibration, task.position
-    FROM review_task task JOIN review_pair pair ON pair.id = task.pair_id
-    WHERE task.queue_id = %(queue)s AND task.state = %(state)s
+    SELECT * FROM review_task task
+    WHERE queue_id = %(queue)s AND state = %(state)s AND answered NOT LIKE %(answered)s
 """
 _HELD = f"""{_WAITING}
-    AND task.pair_id IN (
-        SELECT pair_id FROM review_lease
+    AND case_id IN (
+        SELECT case_id FROM review_lease
         WHERE user_id = %(user)s AND adjudicating = %(adjudicating)s AND expires > %(now)s)
-    ORDER BY NOT task.calibration, task.position  -- not the index's order, so that the leases lead the search
+    ORDER BY priority + 0, position, id  -- not the index's order, so that the leases lead the search
 """
 _FREE = f"""{_WAITING}
     AND NOT EXISTS (
         SELECT 1 FROM review_lease
-        WHERE pair_id = pair.id AND user_id = %(user)s AND adjudicating = %(adjudicating)s
+        WHERE case_id = task.case_id AND user_id = %(user)s AND adjudicating = %(adjudicating)s
         AND (skipped OR expires > %(now)s))
-    AND (%(adjudicating)s OR NOT EXISTS (
-        SELECT 1 FROM review_vote
-        WHERE pair_id = pair.id AND user_id = %(user)s AND kind = 'review' AND "current"))
-    AND CASE WHEN %(adjudicating)s THEN 1 ELSE pair.wanted - pair.reviews END > (
+    AND owed > (
         SELECT COUNT(*) FROM review_lease
-        WHERE pair_id = pair.id AND adjudicating = %(adjudicating)s AND expires > %(now)s)
-    ORDER BY task.calibration DESC, task.position LIMIT %(count)s
+        WHERE case_id = task.case_id AND adjudicating = %(adjudicating)s AND expires > %(now)s)
+    ORDER BY priority, position LIMIT %(count)s
 """
 _HOLD = """
-    INSERT INTO review_lease (pair_id, user_id, adjudicating, expires, skipped, desk)
-    VALUES (%(pair)s, %(user)s, %(adjudicating)s, %(expires)s, FALSE, %(desk)s)
-    ON CONFLICT (pair_id, user_id, adjudicating)
+    INSERT INTO review_lease (case_id, user_id, adjudicating, expires, skipped, desk)
+    VALUES (%(case)s, %(user)s, %(adjudicating)s, %(expires)s, FALSE, %(desk)s)
+    ON CONFLICT (case_id, user_id, adjudicating)
     DO UPDATE SET expires = excluded.expires, desk = excluded.desk
 """
 
 
 @dataclass(frozen=True)
 class Desk:
-    """One person at one run's queue, in one page load."""
+    """One person at one run's queue, for one request. Nobody gets one without the role that it takes."""
 
     queue: Queue
     policy: Policy
     user: User
     adjudicating: bool = False
-    token: str = ""
+    token: str = ""  # of the page load
+
+    def __post_init__(self) -> None:
+        roles = access.MANAGERS if self.adjudicating else access.REVIEWERS
+        access.require(self.user, self.queue.run.project, roles)
 
     @property
-    def kind(self) -> Vote.Kind:
-        return Vote.Kind.ADJUDICATION if self.adjudicating else Vote.Kind.REVIEW
+    def kind(self) -> Kind:
+        return Kind.ADJUDICATION if self.adjudicating else Kind.REVIEW
 
     @property
     def state(self) -> State:
-        """Of the pairs that await this kind of desk."""
+        """Of the tasks that await this kind of desk."""
         return State.DISPUTED if self.adjudicating else State.OPEN
 
     @property
@@ -77,48 +80,59 @@ class Desk:
         return timezone.now() + timedelta(minutes=self.policy.lease_minutes)
 
 
-def runs_low(desk: Desk, hand: Collection[Pair]) -> bool:
+def runs_low(desk: Desk, hand: Collection[Task]) -> bool:
     """Whether to refill the queue. Whoever draws a marked task near its end does so, while others work on."""
-    mark = desk.queue.last_position - RESERVE
-    marked = bool(desk.queue.backlog) and any(vars(pair)["position"] == mark for pair in hand)
-    return not desk.adjudicating and (len(hand) < HAND or marked)
+    marked = any(task.position == desk.queue.last_position - RESERVE for task in hand)
+    return not desk.adjudicating and (len(hand) < HAND or (marked and bool(desk.queue.backlog)))
 
 
-def deal(desk: Desk) -> dict[Pair, bool]:
-    """Renew the person's leases and top them up to a full hand. Each pair maps to whether it is blind."""
+def deal(desk: Desk) -> list[Task]:
+    """Renew the person's leases and top them up to a full hand."""
     as_stored = connection.ops.adapt_datetimefield_value
     terms: dict[str, Any] = {
         "queue": desk.queue.pk,
         "state": desk.state.value,
         "user": desk.user.pk,
+        "answered": f"% {desk.user.pk} %",
         "adjudicating": desk.adjudicating,
         "desk": desk.token,
     }
-    with locked(desk.queue.files), connection.cursor() as cursor:
+    with locked(desk.queue.sources), connection.cursor() as cursor:
+        catch_up(desk.queue, desk.policy)
         terms |= {"now": as_stored(timezone.now()), "expires": as_stored(desk.expiry())}
-        hand = list(Pair.objects.raw(_HELD, terms))
+        hand = list(Task.objects.raw(_HELD, terms))
         if len(hand) < HAND:
-            hand += Pair.objects.raw(_FREE, {**terms, "count": HAND - len(hand)})
-        for pair in hand:
-            cursor.execute(_HOLD, {**terms, "pair": pair.pk})
-    return {pair: bool(vars(pair)["calibration"]) for pair in hand}
+            hand += Task.objects.raw(_FREE, {**terms, "count": HAND - len(hand)})
+        for task in hand:
+            cursor.execute(_HOLD, {**terms, "case": task.case_id})
+    return hand
 
 
-def lease_of(desk: Desk, pair_id: int) -> Lease | None:
-    """Live or expired: a decision that arrives late is still the person's to make."""
-    return desk.leases.filter(pair=pair_id, pair__files=desk.queue.files).select_related("pair").first()
+def task_of(desk: Desk, case_id: int) -> Task | None:
+    """If the case was ever handed to this person: a decision that arrives late is still theirs to make.
+
+    It is unsaved if the case came to them through another run.
+    """
+    lease = (
+        desk.leases.filter(case=case_id, case__sources=desk.queue.sources_id).select_related("case").first()
+    )
+    if lease is None or (row_b := places_of(desk.queue).row_of(lease.case)) is None:
+        return None
+    task = Task.objects.filter(queue=desk.queue.pk, row_b=row_b).first() or Task(row_b=row_b)
+    task.case = lease.case
+    return task
 
 
-def skip(lease: Lease) -> None:
-    Lease.objects.filter(pk=lease.pk).update(expires=timezone.now(), skipped=True)
+def let_go(desk: Desk, task: Task, *, skipped: bool = False) -> None:
+    desk.leases.filter(case=task.case_id).update(expires=timezone.now(), skipped=skipped)
 
 
-def resume(desk: Desk, lease: Lease) -> None:
-    Lease.objects.filter(pk=lease.pk).update(expires=desk.expiry(), skipped=False)
+def take_back(desk: Desk, task: Task) -> None:
+    desk.leases.filter(case=task.case_id).update(expires=desk.expiry(), skipped=False)
 
 
 def skipped(desk: Desk) -> QuerySet[Lease]:
-    return desk.leases.filter(skipped=True, pair__tasks__queue=desk.queue, pair__tasks__state=desk.state)
+    return desk.leases.filter(skipped=True, case__tasks__queue=desk.queue, case__tasks__state=desk.state)
 
 
 def unskip(desk: Desk) -> None:

@@ -4,33 +4,31 @@ from collections import defaultdict
 from dataclasses import dataclass
 from statistics import median
 
-from django.db.models import QuerySet
-
 from linkage.models import Run
-from review.models import Label, Vote
-from review.pairs import queue_of
+from review.answers import gist, reviews_of
+from review.places import queue_of
 from review.policies import mean_reviews, policy_of
+from review.verdicts import Kind, Label
 
-RECENT = 2_000  # reviews that the team's pace is taken from
+RECENT = 2_000  # votes that the team's pace is taken from
 
 
 @dataclass(frozen=True)
 class Reviewer:
     name: str
     reviews: int
-    match_rate: float  # choosing a rival counts as a match
+    match_rate: float  # of any candidate
     unsure_rate: float
     median_seconds: float | None
 
 
-def _reviews(run: Run) -> QuerySet[Vote]:
-    return Vote.objects.filter(pair__files=queue_of(run).files, kind=Vote.Kind.REVIEW, current=True)
-
-
 def median_seconds(run: Run) -> float | None:
-    """Of one review. The median ignores the pair that sat on a screen through lunch."""
-    timed = _reviews(run).exclude(seconds=None).order_by("-pk").values_list("seconds", flat=True)[:RECENT]
-    return _median(list(timed))
+    """Of one person's work on one record. The median ignores the one that sat on a screen through lunch."""
+    timed = queue_of(run).sources.votes.filter(kind=Kind.REVIEW, withdrawal=None).exclude(seconds=None)
+    spent: dict[tuple[int, int], float] = defaultdict(float)
+    for case, user, seconds in timed.order_by("-pk").values_list("case", "user", "seconds")[:RECENT]:
+        spent[case, user] += seconds or 0
+    return _median(list(spent.values()))
 
 
 def reviews_per_pair(run: Run) -> float:
@@ -40,10 +38,9 @@ def reviews_per_pair(run: Run) -> float:
 def reviewers(run: Run) -> list[Reviewer]:
     """The busiest first."""
     work: dict[str, list[tuple[bool, bool, float | None]]] = defaultdict(list)
-    for name, label, rival, seconds in _reviews(run).values_list(
-        "user__username", "label", "rival", "seconds"
-    ):
-        work[name].append((label == Label.MATCH or rival is not None, label == Label.UNSURE, seconds))
+    for review in reviews_of(queue_of(run)):
+        label = gist(review.last)[0]
+        work[review.user].append((label == Label.MATCH, label == Label.UNSURE, review.seconds))
     team = []
     for name, votes in work.items():
         matches, unsure, times = zip(*votes, strict=True)

@@ -1,4 +1,4 @@
-"""A project's review policy, and how many reviews it asks of each pair."""
+"""A project's review policy, and how many reviews it asks of each record."""
 
 import zlib
 
@@ -11,9 +11,9 @@ def policy_of(project: Project) -> Policy:
     return Policy.objects.filter(project=project).first() or Policy(project=project)
 
 
-def reviews_wanted(policy: Policy, row_a: int, row_b: int) -> int:
-    """The overlap is picked by a hash of the rows, so it is unrelated to score and stable across runs."""
-    return policy.reviews + (zlib.crc32(b"%d %d" % (row_a, row_b)) % 100 < policy.overlap)
+def reviews_wanted(policy: Policy, record: int) -> int:
+    """The overlap is picked by a hash of the record's number, so it is unrelated to score, and stable."""
+    return policy.reviews + (zlib.crc32(b"%d" % record) % 100 < policy.overlap)
 
 
 def mean_reviews(policy: Policy) -> float:

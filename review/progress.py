@@ -1,45 +1,63 @@
-"""How much of a run's review is done."""
+"""How much of a run's review is done. Every page takes its counts from here."""
 
+from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import Count, F, Sum
+from django.db.models import Count, Sum
 
-from review.models import Policy, Queue, State
+from review import batches
+from review.models import Policy, Queue, Task
 from review.policies import mean_reviews
+from review.questions import Priority
+from review.verdicts import State
 
 
 @dataclass(frozen=True)
-class Progress:
-    settled: int  # in any run of the same files
-    dubious: int
-    calibration: int
-    disputed: int
+class Work:
+    """Counts of B records."""
 
-    @property
-    def left(self) -> int:
-        return self.dubious + self.calibration
+    settled: int  # in any run of the same sources
+    left: int  # for reviewers
+    disputed: int  # for an adjudicator
+    sampled: int  # of both of those
+    changed: int  # likewise
 
     @property
     def total(self) -> int:
         return self.settled + self.left + self.disputed
 
 
+@dataclass(frozen=True)
+class Progress(Work):
+    dubious: int  # records that await review; some may be in the sample too
+    labels: int  # pairs
+    conflicts: int  # pairs
+
+
 def progress_of(queue: Queue) -> Progress:
-    unfinished = queue.tasks.filter(state__in=[State.OPEN, State.DISPUTED])
-    counts = {
-        (state, calibration): count
-        for state, calibration, count in unfinished.values_list("state", "calibration").annotate(
-            Count("state")
-        )
-    }
-    return Progress(
-        settled=queue.files.pairs.filter(state=State.SETTLED).count(),
-        dubious=counts.get((State.OPEN, False), 0) + queue.backlog,
-        calibration=counts.get((State.OPEN, True), 0),
-        disputed=sum(count for (state, _), count in counts.items() if state == State.DISPUTED),
+    verdicts, decisions = batches.refill(queue, size=0)
+    pairs = {"labels": len(verdicts.standing()), "conflicts": int(verdicts.in_conflict.sum())}
+    return Progress(**vars(work_of(queue)), dubious=int(decisions.awaiting.sum()), **pairs)
+
+
+def work_of(queue: Queue) -> Work:
+    """Quick enough to follow each decision. Records that have no task are as last counted by a refill."""
+    states: Counter[str] = Counter()
+    priorities: Counter[int] = Counter()
+    for state, priority, count in (
+        Task.objects.filter(queue=queue.pk).values_list("state", "priority").annotate(Count("state"))
+    ):
+        states[state] += count
+        priorities[priority] += count
+    return Work(
+        settled=states[State.SETTLED] + queue.settled_unqueued,
+        left=states[State.OPEN] + queue.backlog,
+        disputed=states[State.DISPUTED],
+        sampled=priorities[Priority.SAMPLE],
+        changed=priorities[Priority.CHANGED],
     )
 
 
 def reviews_left(queue: Queue, policy: Policy) -> int:
-    owed = queue.tasks.filter(state=State.OPEN).aggregate(sum=Sum(F("pair__wanted") - F("pair__reviews")))
+    owed = queue.tasks.filter(state=State.OPEN).aggregate(sum=Sum("owed"))
     return int((owed["sum"] or 0) + round(queue.backlog * mean_reviews(policy)))

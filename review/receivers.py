@@ -7,18 +7,25 @@ from django.dispatch import receiver
 from linkage import outcome
 from linkage.models import Run
 from linkage.signals import cutoffs_changed, run_finished
-from review import batches, context, labels
-from review.pairs import queue_of
+from review import batches, conflicts, context, labels
+from review.places import queue_of
 
-outcome.provide_labels(labels.for_decisions)
+outcome.provide_reviews(lambda run: labels.verdicts_of(run).reviewed())
 
 
 @receiver(run_finished)
 def open_queue(run: Run, **_: Any) -> None:
-    batches.restart(run)
-    context.request(queue_of(run))
+    queue = queue_of(run)
+    kept = batches.refill(queue, afresh=True)[0].standing()
+    queue.inherited = {
+        "kept": len(kept),
+        "changed": int(kept.changed.sum()),
+        "lapsed": len(conflicts.lapsed(queue)),
+    }
+    queue.save(update_fields=["inherited"])
+    context.request(queue)
 
 
 @receiver(cutoffs_changed)
 def follow_cutoffs(run: Run, **_: Any) -> None:
-    batches.restart(run)
+    batches.refill(queue_of(run), afresh=True)

@@ -1,45 +1,75 @@
-"""Works out what a pair's current votes amount to."""
+"""Appends votes, and keeps each pair's verdict in line with its marks. Call these with the lock held."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
 
-from django.utils import timezone
+import numpy as np
 
-from review.models import Label, Pair, State, Task, Vote
+from review.models import Mark, Pair, Policy, Queue, Vote
+from review.places import places_of
+from review.policies import reviews_wanted
+from review.verdicts import Said, Verdict, verdict
 
-
-@dataclass(frozen=True)
-class Verdict:
-    state: State
-    outcome: str
-    rival: int | None
-    split: bool
-    reviews: int
+Marks = Mapping[tuple[int, int], str]  # a label by (row_a, row_b)
 
 
-def verdict(votes: Sequence[Vote], wanted: int) -> Verdict:
-    """`votes` run from oldest to newest. The newest ruling stands; without one, reviewers must all agree."""
-    reviews = [vote for vote in votes if vote.kind == Vote.Kind.REVIEW]
-    rulings = [vote for vote in votes if vote.kind != Vote.Kind.REVIEW]
-    split = len({(vote.label, vote.rival) for vote in reviews}) > 1
-    if rulings:
-        return Verdict(State.SETTLED, rulings[-1].label, rulings[-1].rival, split, len(reviews))
-    if len(reviews) < wanted:
-        return Verdict(State.OPEN, "", None, split, len(reviews))
-    if split or reviews[0].label == Label.UNSURE:
-        return Verdict(State.DISPUTED, Label.UNSURE, None, split, len(reviews))
-    return Verdict(State.SETTLED, reviews[0].label, reviews[0].rival, split, len(reviews))
+def append(queue: Queue, policy: Policy, votes: Sequence[tuple[Vote, Marks]]) -> None:
+    """Each vote is unsaved, and has its case."""
+    for vote, _ in votes:
+        vote.sources_id, vote.run_id = queue.sources_id, queue.run_id
+    Vote.objects.bulk_create(vote for vote, _ in votes)
+    given = [(vote, label) for vote, marks in votes for label in marks.values()]
+    places, rows = places_of(queue), np.array([pair for _, marks in votes for pair in marks]).T
+    records = [(a, b) for a, b in np.column_stack(places.records(*rows)).tolist()]
+    found = Pair.objects.filter(sources=queue.sources_id, record_b__in={b for _, b in records})
+    pairs = {(pair.record_a, pair.record_b): pair for pair in found}
+    for (a, b), (vote, _) in zip(records, given, strict=True):
+        if (a, b) not in pairs:
+            wanted = reviews_wanted(policy, vote.case.record)
+            pairs[a, b] = Pair(sources_id=queue.sources_id, record_a=a, record_b=b, wanted=wanted)
+    marked = list(zip(records, given, places.editions(*rows).tolist(), strict=True))
+    said = _said([pairs[key] for key in records if pairs[key].pk])
+    for key, (vote, label), edition in marked:
+        said[key].append(Said(vote.pk, vote.user_id, vote.kind, vote.knew, label, edition))
+        pairs[key].changed = vote.pk
+    _save([pairs[key] for key in dict.fromkeys(records)], said)
+    Mark.objects.bulk_create(
+        Mark(vote=vote, pair=pairs[key], label=label, edition=edition)
+        for key, (vote, label), edition in marked
+    )
 
 
-def tally(pairs: Sequence[Pair]) -> None:
-    """Bring pairs and their tasks into line with their votes. Call it with the lock held."""
-    votes: dict[int, list[Vote]] = defaultdict(list)
-    for vote in Vote.objects.filter(pair__in=pairs, current=True).order_by("pk"):
-        votes[vote.pair_id].append(vote)
-    alike: dict[Verdict, list[int]] = defaultdict(list)
+def withdraw(queue: Queue, vote: Vote, withdrawal: Vote) -> None:
+    withdrawal.sources_id, withdrawal.case_id, withdrawal.run_id = vote.sources_id, vote.case_id, queue.run_id
+    withdrawal.kind = vote.kind
+    withdrawal.save()
+    Vote.objects.filter(pk=vote.pk).update(withdrawal=withdrawal)
+    pairs = list(Pair.objects.filter(marks__vote=vote))
     for pair in pairs:
-        alike[verdict(votes[pair.pk], pair.wanted)].append(pair.pk)
-    for result, keys in alike.items():
-        Pair.objects.filter(pk__in=keys).update(changed=timezone.now(), **asdict(result))
-        Task.objects.filter(pair__in=keys).update(state=result.state)
+        pair.changed = withdrawal.pk
+    recount(pairs)
+
+
+def recount(pairs: Sequence[Pair]) -> None:
+    _save(pairs, _said(pairs))
+
+
+def _said(pairs: Sequence[Pair]) -> dict[tuple[int, int], list[Said]]:
+    said, keys = defaultdict(list), {pair.pk: (pair.record_a, pair.record_b) for pair in pairs}
+    if keys:
+        marks = Mark.objects.filter(pair__in=keys, vote__withdrawal=None).order_by("vote_id")
+        columns = "vote", "vote__user", "vote__kind", "vote__knew", "label", "edition"
+        for pair, *mark in marks.values_list("pair", *columns):
+            said[keys[pair]].append(Said._make(mark))
+    return said
+
+
+def _save(pairs: Sequence[Pair], said: Mapping[tuple[int, int], list[Said]]) -> None:
+    for pair in pairs:
+        vars(pair).update(vars(verdict(said[pair.record_a, pair.record_b], pair.wanted)))
+    Pair.objects.bulk_create(
+        pairs,
+        update_conflicts=True,
+        unique_fields=["sources", "record_b", "record_a"],
+        update_fields=["wanted", "changed", *vars(Verdict())],
+    )

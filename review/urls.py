@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from review.views import desk, manage, pairs, team
+from review.views import conflicts, desk, manage, pairs, records, team
 
 app_name = "review"
 
@@ -18,5 +18,10 @@ of_a_run = [
     path("labels/export/", manage.export, name="export"),
     path("pairs/", pairs.pairs, name="pairs"),
     path("pairs/<int:row_a>/<int:row_b>/", pairs.pair, name="pair"),
+    path("pairs/<int:row_a>/<int:row_b>/overrule/", pairs.overrule, name="overrule"),
+    path("votes/<int:vote_id>/withdraw/", pairs.withdraw, name="withdraw"),
+    path("records/<int:row_b>/", records.page, name="record"),
+    path("conflicts/", conflicts.page, name="conflicts"),
+    path("conflicts/lapsed/", conflicts.lapsed, name="lapsed"),
 ]
 urlpatterns = [path("runs/<int:run_id>/", include(of_a_run))]

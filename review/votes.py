@@ -1,105 +1,135 @@
-"""Records decisions: a reviewer's or adjudicator's at the desk, and a manager's rulings."""
+"""Decisions at the desk: a reviewer's or an adjudicator's."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from uuid import UUID
 
-import numpy as np
-from django.contrib.auth.models import User
-from django.utils import timezone
+from django.http import Http404
 from django.utils.translation import gettext_noop
-from numpy.typing import ArrayLike
 
 from linkage import audit, outcome
-from linkage.models import Run
-from review import batches, labels
+from linkage.pipeline.errors import InputError, Message
+from linkage.pipeline.outsiders import is_known
+from review import labels, leases, rulings, tally
 from review.leases import Desk
-from review.models import Label, Lease, Vote
-from review.pairs import CHUNK, ensure_pairs, locked, pair_name, queue_of
-from review.policies import policy_of
-from review.tally import tally
+from review.models import Answer, Mark, Task, Vote
+from review.places import locked
+from review.questions import Known
+from review.verdicts import FIRM, PASSED, Kind, Label
 
-DECIDED = {
-    "match": gettext_noop("Labelled pair %(pair)s of run %(run)s a match"),
-    "non-match": gettext_noop("Labelled pair %(pair)s of run %(run)s a non-match"),
-    "unsure": gettext_noop("Labelled pair %(pair)s of run %(run)s unsure"),
-    "": gettext_noop("Withdrew their decision on pair %(pair)s of run %(run)s"),
+DECIDED: dict[str, str] = {
+    Answer.MATCH: gettext_noop("Labelled pair %(pair)s of run %(run)s a match"),
+    Answer.NON_MATCH: gettext_noop("Labelled pair %(pair)s of run %(run)s a non-match"),
+    Answer.NONE: gettext_noop("Rejected %(pair)s of run %(run)s"),
+    Answer.UNSURE: gettext_noop("Labelled pair %(pair)s of run %(run)s unsure"),
 }
-OVERRULED = {
-    "match": gettext_noop("Overruled pair %(pair)s of run %(run)s as a match"),
-    "non-match": gettext_noop("Overruled pair %(pair)s of run %(run)s as a non-match"),
-    "": DECIDED[""],
-}
+RULED = Message(
+    "A manager has ruled on that record, so your decision cannot count. It is kept for them to see."
+)
+CONTRADICTED = Message("That goes against an earlier decision, which stands until a manager settles the two.")
 
 
 @dataclass(frozen=True)
 class Ballot:
-    label: str  # blank to undo
+    answer: str
+    candidate: int  # the A row that was being compared
+    shown: Sequence[int]  # all the A rows on the page, in its order
+    knew: int = 0
+    staying: bool = False  # The page goes on to another candidate of this record.
     token: UUID | None = None
-    rival: int | None = None
-    tags: Sequence[str] = ()
+    tags: Sequence[str] = field(default_factory=list)
     note: str = ""
     seconds: float | None = None
 
 
-def cast(desk: Desk, lease: Lease, ballot: Ballot) -> None:
-    """Replace the person's vote on a pair. An undo also hands the pair back to them."""
-    pair = lease.pair
-    with locked(desk.queue.files):
-        if ballot.token and Vote.objects.filter(token=ballot.token).exists():
-            return
-        mine = {"pair": pair, "user": desk.user, "kind": desk.kind}
-        Vote.objects.filter(current=True, **mine).update(current=False)
-        Vote.objects.create(current=bool(ballot.label), **mine, **vars(ballot))
-        expires = timezone.now() if ballot.label else desk.expiry()
-        Lease.objects.filter(pk=lease.pk).update(expires=expires, skipped=False)
-        tally([pair])
-        _audit(desk.queue.run, desk.user, DECIDED[ballot.label], pair.row_a, pair.row_b)
-
-
-def rule(
-    run: Run,
-    user: User,
-    row_a: ArrayLike,
-    row_b: ArrayLike,
-    answers: ArrayLike,
-    *,
-    kind: Vote.Kind = Vote.Kind.IMPORT,
-    note: str = "",
-) -> None:
-    """Settle pairs outright, whatever their reviews say. A blank answer withdraws this user's ruling."""
-    queue, policy = queue_of(run), policy_of(run.project)
-    rows = zip(np.asarray(row_a).tolist(), np.asarray(row_b).tolist(), strict=True)
-    rulings = list(dict(zip(rows, np.asarray(answers).tolist(), strict=True)).items())
-    for start in range(0, len(rulings), CHUNK):
-        chunk = dict(rulings[start : start + CHUNK])
-        with locked(queue.files):
-            pairs = ensure_pairs(queue.files, policy, list(chunk))
-            Vote.objects.filter(pair__in=pairs, user=user, kind=kind, current=True).update(current=False)
-            Vote.objects.bulk_create(
-                Vote(pair=pair, user=user, kind=kind, label=label, note=note, current=bool(label))
-                for pair, label in zip(pairs, chunk.values(), strict=True)
+def cast(desk: Desk, case_id: int, ballot: Ballot) -> Message | None:
+    """Returns what the person must be told, if their vote does not stand as they meant it."""
+    with locked(desk.queue.sources):
+        task, stored = _task(desk, case_id), outcome.stored(desk.queue.run)
+        if (
+            ballot.candidate not in ballot.shown
+            or not is_known(stored, ballot.shown, [task.row_b] * len(ballot.shown)).all()
+        ):
+            raise InputError("That is not a candidate of this record.")
+        known = labels.about(desk.queue, [task.row_b])[task.row_b]
+        marks = {(row, task.row_b): label for row, label in _marks(desk, task, ballot, known).items()}
+        if not (ballot.token and Vote.objects.filter(token=ballot.token).exists()):
+            if desk.adjudicating:
+                marks |= rulings.implied(desk.queue, marks)
+            said = {
+                name: getattr(ballot, name) for name in ("answer", "knew", "token", "tags", "note", "seconds")
+            }
+            tally.append(
+                desk.queue,
+                desk.policy,
+                [(Vote(case=task.case, user=desk.user, kind=desk.kind, **said), marks)],
             )
-            tally(pairs)
-    batches.refill(queue, size=0)
+            if not ballot.staying:
+                leases.let_go(desk, task)
+            rows = ballot.shown if ballot.answer == Answer.NONE else [ballot.candidate]
+            pair = audit.pair_names((row, task.row_b) for row in rows)
+            audit.record(
+                desk.user, desk.queue.run.project, DECIDED[ballot.answer], pair=pair, run=desk.queue.run_id
+            )
+        # Only a vote that met a firm label can have failed to stand.
+        return (
+            _overruled(desk, task, marks)
+            if any(pair.verdict.label in FIRM for pair in known.values())
+            else None
+        )
 
 
-def overrule(run: Run, user: User, row_a: int, row_b: int, label: str, note: str = "") -> None:
-    """A match also overrules the accepted pairs that could not stand beside it."""
-    rulings = [(row_a, row_b, label)]
-    spec = outcome.stored(run).spec
-    if label == Label.MATCH and not spec.dedupe:
-        settled = labels.settled(run)
-        same_a, same_b = settled.row_a == row_a, settled.row_b == row_b
-        clashing = (same_a != same_b) & (same_b | spec.one_to_one) & (settled.outcome == Label.MATCH)
-        rulings += [
-            (settled.row_a[at], settled.row_b[at], Label.NON_MATCH) for at in np.flatnonzero(clashing)
-        ]
-    rows_a, rows_b, answers = zip(*rulings, strict=True)
-    rule(run, user, rows_a, rows_b, [*map(str, answers)], kind=Vote.Kind.OVERRULE, note=note)
-    for ruled_a, ruled_b, answer in rulings:
-        _audit(run, user, OVERRULED[answer], int(ruled_a), int(ruled_b))
+def _marks(desk: Desk, task: Task, ballot: Ballot, known: Mapping[int, Known]) -> dict[int, str]:
+    """What an answer says of each candidate, by A row."""
+    if ballot.answer == Answer.NONE:
+        return dict.fromkeys(ballot.shown, Label.NON_MATCH)
+    if ballot.answer == Answer.NON_MATCH:
+        return {ballot.candidate: Label.NON_MATCH}
+    so_far = {
+        row: pair.verdict.label or dict(pair.verdict.pending).get(desk.user.pk) for row, pair in known.items()
+    }
+    others = [row for row in ballot.shown if so_far.get(row) != Label.NON_MATCH]
+    if ballot.answer == Answer.UNSURE:
+        doubted = [row for row in others if row in task.asked or so_far.get(row) == Label.MATCH]
+        return dict.fromkeys([*doubted, ballot.candidate], Label.UNSURE)
+    marks = dict.fromkeys(others, PASSED)
+    # Preferring a rival rejects the first candidate, unless a record can have several partners.
+    if ballot.shown[0] in marks and not outcome.stored(desk.queue.run).spec.dedupe:
+        marks[ballot.shown[0]] = Label.NON_MATCH
+    return marks | {ballot.candidate: Label.MATCH}
 
 
-def _audit(run: Run, user: User, action: str, row_a: int, row_b: int) -> None:
-    audit.record(user, run.project, action, run=run.pk, pair=pair_name(row_a, row_b))
+def _overruled(desk: Desk, task: Task, marks: tally.Marks) -> Message | None:
+    single = Label.MATCH in marks.values() and not outcome.stored(desk.queue.run).spec.dedupe
+    against = []
+    for row, pair in labels.about(desk.queue, [task.row_b])[task.row_b].items():
+        label = marks.get((row, task.row_b), PASSED)
+        if (
+            pair.verdict.label in FIRM
+            and (label or (Label.NON_MATCH if single else pair.verdict.label)) != pair.verdict.label
+        ):
+            against += [pair.verdict] * (desk.user.pk not in dict(pair.verdict.pending))
+    if not against or (desk.adjudicating and Label.UNSURE in marks.values()):
+        return None
+    return RULED if any(verdict.ruled for verdict in against) and not desk.adjudicating else CONTRADICTED
+
+
+def undo(desk: Desk, case_id: int, undoes: UUID, token: UUID | None = None) -> Message | None:
+    """Withdraw the person's vote that has the token `undoes`, and hand the record back to them."""
+    with locked(desk.queue.sources):
+        task = _task(desk, case_id)
+        vote = task.case.votes.filter(token=undoes, user=desk.user, kind=desk.kind, withdrawal=None).first()
+        if vote is None or not vote.answer or (token and Vote.objects.filter(token=token).exists()):
+            return None
+        later = Mark.objects.filter(pair__marks__vote=vote, vote__gt=vote.pk, vote__withdrawal=None)
+        if vote.kind == Kind.REVIEW and later.exclude(vote__kind=Kind.REVIEW).exists():
+            return Message("A manager has ruled on that record since, so your decision cannot be undone.")
+        rulings.withdraw(desk.user, desk.queue, vote, token)
+        leases.take_back(desk, task)
+        return None
+
+
+def _task(desk: Desk, case_id: int) -> Task:
+    if task := leases.task_of(desk, case_id):
+        return task
+    raise Http404

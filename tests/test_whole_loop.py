@@ -32,14 +32,14 @@ def add_person(page, project, username, role):
 
 
 def label(page, truth, count):
-    """Simulated labels: answers `count` pairs from the truth, by keyboard. Returns the answers."""
+    """Simulated labels: answers for `count` records from the truth, by keyboard. Returns the answers."""
     answers, shown = {}, page.locator("#desk article.pair")
     for _ in range(count):
-        number, *rows = (shown.get_attribute(f"data-{name}") for name in ("pair", "row-a", "row-b"))
-        pair = tuple(map(int, rows))
-        answers[pair] = pair in truth
-        page.keyboard.press("m" if answers[pair] else "n")
-        expect(page.locator(f'#desk article.pair[data-pair="{number}"]')).to_have_count(0)
+        case, row_b = (int(shown.get_attribute(f"data-{name}")) for name in ("case", "row-b"))
+        while (same := page.locator(f'#desk article.pair[data-case="{case}"]')).count():
+            pair = int(same.get_attribute("data-selected")), row_b
+            answers[pair] = pair in truth
+            page.keyboard.press("m" if answers[pair] else "n")
     expect(page.locator("#desk")).to_have_attribute("data-unsaved", "0")
     return answers
 

@@ -10,12 +10,15 @@ from accuracy.stats.frame import HIDDEN, NOBODY, Flags, Frame, Indices
 from accuracy.stats.sampling import Design
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.labels import BLANK, MATCH, NON_MATCH, UNSURE, LabelledPairs
+from linkage.pipeline.results import OUTSIDER
 
 
 @dataclass(frozen=True)
 class Answers:
     record: Indices
-    partner: Indices  # a candidate, NOBODY or HIDDEN
+    partner: (
+        Indices  # a candidate, NOBODY, HIDDEN, or OUTSIDER for a true link to a record that is no candidate
+    )
     split: Flags  # the reviewers' votes differed
     unsure: Indices  # further records, which people looked at and could not answer
 
@@ -41,7 +44,7 @@ def from_labels(frame: Frame, design: Design, labels: LabelledPairs, split: Flag
     # One entry more than there are candidates, so that NOBODY reads as blank.
     label = np.full(len(candidates) + 1, BLANK, np.int8)
     np.minimum.at(label, index[usable], labels.label[usable].astype(np.int8))
-    records = np.unique(labels.row_b[usable]).astype(np.intp)
+    records = np.union1d(labels.row_b[usable], np.flatnonzero(frame.link == OUTSIDER)).astype(np.intp)
     pairs = frame.candidates_of(records)
     given = label[pairs]
 
@@ -49,9 +52,11 @@ def from_labels(frame: Frame, design: Design, labels: LabelledPairs, split: Flag
     asked = np.where(design.drawn[records, None], design.shown[pairs], asked)
     asked &= pairs != NOBODY
     matched = (given == MATCH).any(axis=1)
-    answered = matched | ((given == NON_MATCH) | ~asked).all(axis=1)
+    outside = frame.link[records] == OUTSIDER
+    answered = matched | outside | ((given == NON_MATCH) | ~asked).all(axis=1)
     unsure = ~answered & (given == UNSURE).any(axis=1)
     partner = np.where(matched, _choose(frame, records, pairs, given == MATCH), NOBODY)
+    partner[outside] = OUTSIDER
     divided = np.isin(records, [] if split is None else labels.row_b[usable & split])
     return Answers(records[answered], partner[answered], divided[answered], records[unsure])
 
@@ -75,11 +80,14 @@ def from_truth(frame: Frame, truth: LabelledPairs) -> Answers:
     true[NOBODY] = False
     pairs = frame.candidates_of(records)
     partner = np.where(true[pairs].any(axis=1), _choose(frame, records, pairs, true[pairs]), NOBODY)
+    outside = frame.now.take(frame.now.candidate == OUTSIDER)
     if run.spec.dedupe:
+        partner[outside.row_b[person[outside.row_a] == person[outside.row_b]]] = OUTSIDER
         # All but the earliest record of a person have an earlier partner.
         loose = np.flatnonzero(partner == NOBODY)
         partner[np.delete(loose, np.unique(person[loose], return_index=True)[1])] = HIDDEN
     else:
+        partner[outside.row_b[np.isin(outside.codes(), truth.codes())]] = OUTSIDER
         partner[truth.row_b[partner[truth.row_b] == NOBODY]] = HIDDEN
     return Answers(records, partner, np.zeros(frame.size, bool), records[:0])
 

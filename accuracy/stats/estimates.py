@@ -9,7 +9,7 @@ from accuracy.stats.answers import Answers
 from accuracy.stats.frame import HIDDEN, NOBODY, Flags, Frame, Indices
 from accuracy.stats.intervals import Estimate, Floats, gamma_interval, share
 from accuracy.stats.sampling import Design
-from linkage.pipeline.results import Zone
+from linkage.pipeline.results import OUTSIDER, Zone
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,9 @@ def figures(
     open_unlinked, open_linked = tally[0::2], tally[1::2]
 
     # Labels are held against the automatic decision: against the corrected one, they would find no error.
-    before = _errors(frame.automatic[answers.record], answers.partner)
+    # A partner that a manager found by searching was no part of the sample's question.
+    shown = np.where(answers.partner == OUTSIDER, NOBODY, answers.partner)
+    before = _errors(frame.automatic[answers.record], shown)
     after = _errors(frame.link[answers.record], answers.partner)
     ours, sampled = inside[answers.record], weighting.weight > 0
 

@@ -1,5 +1,6 @@
 """A session on a run's folder, for `pareia sample` and `pareia assess`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,10 @@ from accuracy.stats.session import Session, begin
 from accuracy.stats.storage import load_design, save_design
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.export.write import write_file
-from linkage.pipeline.labels import BLANK, MATCH, NON_MATCH, LabelledPairs, read_pairs
+from linkage.pipeline.labels import BLANK, MATCH, NON_MATCH, LabelledPairs, read_pairs, refuse_rivals
 from linkage.pipeline.model.retrain import retrain
 from linkage.pipeline.outputs import applied_labels
+from linkage.pipeline.outsiders import known_records
 from linkage.pipeline.read import open_table
 from linkage.pipeline.results import Labels
 from linkage.pipeline.spec import SIDES
@@ -29,6 +31,8 @@ def open_session(run: StoredRun, label_files: list[Path]) -> Session:
     labels = LabelledPairs(applied.row_a, applied.row_b, np.where(applied.match, MATCH, NON_MATCH))
     for path in label_files:
         labels = _updated(run, labels, path)
+    held = {side: known_records(run, side) for side in SIDES}
+    refuse_rivals(labels.settled(), replace(run.spec, one_to_one=False), held)
     return begin(frame, load_design(frame)).labelled(labels)
 
 

@@ -32,7 +32,7 @@ class Frame:
     standing: Indices  # the candidate that the run puts forward
     zone: Array
     automatic: Indices  # the link that the cutoffs and the model make, before any label
-    link: Indices  # the link as it stands
+    link: Indices  # the link as it stands; OUTSIDER where a person found the partner
     acceptable: Flags  # nothing but its score can keep the standing candidate out of the match zone
     model_links: Flags  # the standing candidate is linked while it is dubious
 
@@ -96,13 +96,13 @@ def build_frame(
     all_dubious = decide(run, Cutoffs(0, TOP_SCORE), None, held_out)
     now = decide(run, cutoffs, labels, retrained)
 
-    def per_record(values: Array, default: int) -> Array:
+    def per_record(values: Array, default: int, rows: Array = automatic.row_b) -> Array:
         spread = np.full(run.count_b, default, values.dtype)
-        spread[automatic.row_b] = values
+        spread[rows] = values
         return spread
 
     def links(decisions: Decisions) -> Indices:
-        return per_record(np.where(decisions.linked, decisions.candidate, NOBODY), NOBODY)
+        return per_record(np.where(decisions.linked, decisions.candidate, NOBODY), NOBODY, decisions.row_b)
 
     return Frame(
         run,

@@ -1,5 +1,7 @@
 """Projects, the people in them, and the record of what they did."""
 
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +95,21 @@ class AuditEntry(AppendOnly):
         verbose_name_plural = "audit entries"
 
     def __str__(self) -> str:
+        return self.described()
+
+    def described(
+        self, escape: Callable[[str], str] = str, link: Callable[[str, int, int], str] = lambda text, *_: text
+    ) -> str:
         """The action in the reader's language, followed by the details that it does not mention."""
-        rest = [f"{name}: {value}" for name, value in self.details.items() if f"%({name})" not in self.action]
-        return " · ".join([gettext(self.action) % self.details, *rest])
+
+        def spelt(pair: re.Match[str]) -> str:
+            """As stored, its rows could be taken for two people's ids."""
+            return link(
+                gettext("rows %(a)s × %(b)s") % {"a": pair[1], "b": pair[2]}, int(pair[1]), int(pair[2])
+            )
+
+        details = {name: escape(str(value)) for name, value in self.details.items()}
+        for name in {"pair", "pairs"} & details.keys():
+            details[name] = re.sub(r"A(\d+)–B(\d+)", spelt, details[name])
+        rest = [f"{name}: {value}" for name, value in details.items() if f"%({name})" not in self.action]
+        return " · ".join([escape(gettext(self.action)) % details, *rest])

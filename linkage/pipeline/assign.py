@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linkage.pipeline.results import Array, Candidates
+from linkage.pipeline.results import Array, Candidates, Columns
 
 
 def group_starts(rows: Array) -> Array:
@@ -15,11 +15,11 @@ def group_numbers(rows: Array) -> Array:
     return np.cumsum(np.diff(rows, prepend=-1) != 0) - 1
 
 
-def assign(candidates: Candidates, votes: Array, one_to_one: bool) -> tuple[Array, Array]:
+def assign(candidates: Candidates, votes: Array, one_to_one: bool, matched: Columns) -> tuple[Array, Array]:
     """For each B record, the index of its candidate, and whether that A record went to another.
 
     `votes` is 1 for a pair that a person accepted, -1 for one rejected, else 0. An accepted pair comes
-    first and a rejected one last.
+    first and a rejected one last. `matched` are the accepted pairs that are no candidates.
     """
     starts = group_starts(candidates.row_b)
     if not votes.any():
@@ -29,7 +29,8 @@ def assign(candidates: Candidates, votes: Array, one_to_one: bool) -> tuple[Arra
         chosen = np.minimum.reduceat(place, starts) & ((1 << 40) - 1)
     if not one_to_one or not len(starts):
         return chosen, np.zeros(len(starts), bool)
-    won = _greedy(candidates, group_numbers(candidates.row_b), votes)
+    spoken_for = np.isin(candidates.row_a, matched.row_a) | np.isin(candidates.row_b, matched.row_b)
+    won = _greedy(candidates, group_numbers(candidates.row_b), np.where(spoken_for, -1, votes))
     return np.where(won >= 0, won, chosen), (won < 0) & (votes[chosen] == 0)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from compute.jit import frozen, kernel
 from linkage.pipeline.decide import votes_of
+from linkage.pipeline.precedence import in_force
 from linkage.pipeline.results import UNFORCED, Array, Candidates, Decisions, Labels, Reason, Zone
 from linkage.pipeline.spec import TOP_SCORE
 from linkage.pipeline.store import StoredRun
@@ -17,19 +18,17 @@ _SURE = 0.95
 
 def cluster(run: StoredRun, decisions: Decisions, labels: Labels | None = None) -> Array:
     """For each row, the first row of its cluster. Records that a person told apart never share one."""
-    candidates = run.candidates
-    votes = votes_of(candidates, labels)
-    joins = votes > 0
-    joins[decisions.candidate[decisions.linked]] = True
-    joins |= (votes == 0) & _bridges(run.candidates, decisions)
-    edges = np.flatnonzero(joins)
-    edges = edges[np.lexsort((candidates.priority[edges], -votes[edges]))]
-    apart = np.flatnonzero(votes < 0)
-
-    def pairs(index: Array) -> Array:
-        return frozen(np.column_stack([candidates.row_a[index], candidates.row_b[index]]), np.int64)
-
-    return _connect(run.count_b, pairs(edges), pairs(apart))
+    candidates, labels = run.candidates, in_force(labels, run.spec)
+    among = decisions.take(decisions.candidate >= 0)
+    joins = _bridges(candidates, among)
+    joins[among.candidate[among.linked]] = True
+    edges = np.flatnonzero(joins & (votes_of(candidates, labels) == 0))
+    edges = edges[np.argsort(candidates.priority[edges])]
+    told = np.column_stack([labels.row_a, labels.row_b])
+    joined = np.vstack(
+        [told[labels.match], np.column_stack([candidates.row_a[edges], candidates.row_b[edges]])]
+    )
+    return _connect(run.count_b, frozen(joined, np.int64), frozen(told[~labels.match], np.int64))
 
 
 def _bridges(pairs: Candidates, decisions: Decisions) -> Array:

@@ -17,7 +17,7 @@ from linkage.pipeline.plan import Plan, Study
 from linkage.pipeline.results import Array, Columns
 from linkage.pipeline.spec import TOP_SCORE, Kind, Method, Spec
 from linkage.pipeline.store import StoredRun
-from linkage.pipeline.traits import Role, Trait, first_of
+from linkage.pipeline.traits import Role, Trait, first_of, traits_of
 
 if TYPE_CHECKING:
     from linkage.pipeline.gather import Gathered
@@ -43,12 +43,24 @@ class Examined(Columns):
 
 def score_stored(run: StoredRun, rows_a: Array, rows_b: Array) -> Array:
     """Any pairs of a deduplicated file, candidates or not."""
-    filters, scoring = run.array("filters"), run.summary["scoring"]
-    if not filters.size:
+    return _score(run, run.array("filters"), run.array("filters"), rows_a, rows_b)
+
+
+def compare_again(run: StoredRun, a: Encoded, b: Encoded) -> tuple[Array, Array]:
+    """The score and the similarity by field of each record of `a` with its like in `b`, as the run had it."""
+    rows = np.arange(len(a), dtype=np.int32)
+    filters = (each.parts if run.spec.method is Method.WEIGHTED else each.whole[:, None] for each in (a, b))
+    similarity = _similarity(run.spec, traits_of(run.spec), a.parts, b.parts, dice_of(a.parts, b.parts))
+    return _score(run, next(filters), next(filters), rows, rows), similarity
+
+
+def _score(run: StoredRun, a: Array, b: Array, rows_a: Array, rows_b: Array) -> Array:
+    if not a.size:
         return np.full(len(rows_a), TOP_SCORE, np.int16)
+    scoring = run.summary["scoring"]
     swap = scoring["swap"] and tuple(scoring["swap"])
     weights = Weights(np.array(scoring["weights"]), scoring["least"], swap)
-    return choose_devices("cpu", 1)[0].scorer(filters, weights)(filters, rows_b, rows_a, 0)
+    return choose_devices("cpu", 1)[0].scorer(a, weights)(b, rows_b, rows_a, 0)
 
 
 class Examiner:

@@ -12,7 +12,7 @@ from linkage.pipeline.assign import group_starts
 from linkage.pipeline.compare import Examined, Examiner
 from linkage.pipeline.encode.records import Encoded
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.labels import locate
+from linkage.pipeline.labels import locate, refuse_rivals
 from linkage.pipeline.results import Array, Columns, Labels
 from linkage.pipeline.spec import SIDES, Side
 from linkage.pipeline.spool import Spool
@@ -45,6 +45,7 @@ def labels_by_row(labels: Labels | pa.Table | None, spools: tuple[Spool, Spool],
                 "Pair %(number)s of the label file has an id that no record has.", number=int(unknown[0]) + 1
             )
         labels = pairs.settled()
+        refuse_rivals(labels, spools[0].spec, records)
     if labels is None or not dedupe:
         return Labels.none() if labels is None else labels
     labels = labels.take(np.flatnonzero(labels.row_a != labels.row_b))

@@ -9,9 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.outsiders import known_records
+from linkage.pipeline.precedence import upheld
 from linkage.pipeline.read import open_table
 from linkage.pipeline.results import Array, Columns, Labels
-from linkage.pipeline.spec import SIDES, Side
+from linkage.pipeline.spec import SIDES, Side, Spec
 from linkage.pipeline.store import StoredRun
 
 MATCH, NON_MATCH, UNSURE, BLANK = range(4)
@@ -25,19 +27,43 @@ class LabelledPairs(Columns):
     label: Array
 
     def settled(self) -> Labels:
-        kept = self.take(np.flatnonzero((self.label <= NON_MATCH) & (self.row_a >= 0) & (self.row_b >= 0)))
+        """Non-matches first, so that within one file no chain of matches undoes one."""
+        firm = (self.label <= NON_MATCH) & (self.row_a >= 0) & (self.row_b >= 0)
+        kept = self.take(np.flatnonzero(firm)[np.argsort(self.label[firm] == MATCH, kind="stable")])
         return Labels(kept.row_a, kept.row_b, kept.label == MATCH)
 
 
 def read_pairs(run: StoredRun, path: Path, *, truth: bool = False) -> LabelledPairs:
     """Pairs of a finished run. In a truth file every pair is a match, and needs no `label` column."""
-    file = read_pair_file(path, truth=truth)
-    pairs = locate(file, {side: run.all_records(side) for side in SIDES}, run.spec.dedupe)
+    return find_pairs(run, read_pair_file(path, truth=truth), known_records(run, "a"))
+
+
+def find_pairs(run: StoredRun, file: pa.Table, records_a: pa.Table) -> LabelledPairs:
+    pairs = locate(file, {"a": records_a, "b": run.all_records("b")}, run.spec.dedupe)
     if not run.spec.dedupe:
         return pairs
-    turn = run.candidates.find(pairs.row_b, pairs.row_a) >= 0
-    row_a, row_b = np.where(turn, (pairs.row_b, pairs.row_a), (pairs.row_a, pairs.row_b))
-    return LabelledPairs(row_a, row_b, pairs.label)
+    return LabelledPairs(*run.candidates.oriented(pairs.row_a, pairs.row_b), pairs.label)
+
+
+def refuse_rivals(labels: Labels, spec: Spec, records: dict[Side, pa.Table]) -> None:
+    """Two matches for a record that can have one are bad input, unless they name copies of one person."""
+    matches = labels.take(labels.match)
+    if spec.dedupe or upheld(matches, spec).all():
+        return
+    rows = {"a": matches.row_a, "b": matches.row_b}
+    for own, other in [SIDES[::-1], *[SIDES] * spec.one_to_one]:
+        named = records[other].take(pc.index_in(rows[other], records[other]["row"].combine_chunks()))
+        partners: dict[int, list[str]] = {}
+        for row, partner in zip(rows[own].tolist(), named.drop_columns("row").to_pylist(), strict=True):
+            id_, *values = partner.values()
+            first_id, *first_values = partners.setdefault(row, [id_, *values])
+            if id_ != first_id and not (any(values) and values == first_values):
+                raise InputError(
+                    "The labels match record %(record)s with both %(one)s and %(other)s. Keep only one.",
+                    record=records[own].filter(pc.field("row") == row)["id"][0].as_py(),
+                    one=first_id,
+                    other=id_,
+                )
 
 
 def read_pair_file(path: Path, *, truth: bool = False) -> pa.Table:

@@ -9,6 +9,7 @@ import pyarrow.csv
 
 from linkage.pipeline.decide import queue_order
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.outsiders import records
 from linkage.pipeline.results import Array, DecidedBy, Decisions, Labels
 from linkage.pipeline.store import StoredRun, replacing
 
@@ -33,9 +34,9 @@ def clusters_of(run: StoredRun, decisions: Decisions, labels: Labels | None = No
 
 
 def clusters_table(run: StoredRun, decisions: Decisions, labels: Labels | None = None) -> pa.Table:
-    records = run.all_records("b")
+    held = run.all_records("b")
     _, number, size = np.unique(clusters_of(run, decisions, labels), return_inverse=True, return_counts=True)
-    return pa.table({"id": records["id"], "row": records["row"], "cluster": number, "size": size[number]})
+    return pa.table({"id": held["id"], "row": held["row"], "cluster": number, "size": size[number]})
 
 
 def write_results(run: StoredRun, decisions: Decisions, folder: Path, labels: Labels | None = None) -> int:
@@ -65,7 +66,7 @@ def _decided(run: StoredRun, pairs: Decisions) -> pa.Table:
 
 
 def _table(run: StoredRun, row_a: Array, row_b: Array, score: Array, chance: Array, by: Array) -> pa.Table:
-    id_a, id_b = run.records("a", row_a, ["id"])["id"], run.records("b", row_b, ["id"])["id"]
+    id_a, id_b = records(run, "a", row_a, ["id"])["id"], run.records("b", row_b, ["id"])["id"]
     if run.spec.dedupe:
         turn = pc.greater(id_a, id_b)
         id_a, id_b = pc.if_else(turn, id_b, id_a), pc.if_else(turn, id_a, id_b)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
 UNFORCED = -1
+OUTSIDER = -3  # in place of a candidate's index: a pair that a person matched, though it is no candidate
 
 
 class Zone(IntEnum):
@@ -49,6 +50,10 @@ class Columns:
     def arrays(self) -> dict[str, Array]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
+    def codes(self) -> Array:
+        """One integer a pair, ordered by `row_b`."""
+        return self.row_b.astype(np.int64) << 32 | self.row_a
+
     def take(self, index: Array) -> Self:
         return type(self)(
             **{
@@ -64,7 +69,7 @@ class Columns:
 
 @dataclass(frozen=True)
 class Labels(Columns):
-    """People's settled decisions."""
+    """People's firm verdicts, the oldest first: of two that cannot stand together, the older holds."""
 
     match: Array  # bool
 
@@ -101,18 +106,25 @@ class Candidates(Columns):
             found = np.where((at < end) & (at >= first) & (self.row_a[at] == wanted_a), at, found)
         return found
 
+    def oriented(self, row_a: Array, row_b: Array) -> tuple[Array, Array]:
+        """Pairs within one file, turned as the candidates have them. Otherwise the later row is B's."""
+        low, high = np.minimum(row_a, row_b), np.maximum(row_a, row_b)
+        turn = self.find(high, low) >= 0
+        return np.where(turn, high, low), np.where(turn, low, high)
+
 
 @dataclass(frozen=True)
 class Decisions(Columns):
-    """One entry for each B record that has a candidate, sorted by `row_b`."""
+    """One entry for each B record that has a candidate or a person's match, sorted by `row_b`."""
 
-    candidate: Array  # index into the run's candidates
+    candidate: Array  # index into the run's candidates, or OUTSIDER
     score: Array
     probability: Array
     zone: Array  # where the key, rules and cutoffs put the pair; a label changes `linked`, not this
     reason: Array
     linked: Array  # bool
     decided_by: Array
+    awaiting: Array  # bool: dubious, and nobody has answered
 
 
 @dataclass(frozen=True)

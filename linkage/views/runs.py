@@ -16,9 +16,11 @@ def page(request: HttpRequest, run_id: int) -> HttpResponse:
     job = runs.job_of(run)
     if not run.done:
         return render(request, "linkage/run_progress.html", {"run": run, "job": job})
-    stored, decisions = outcome.stored(run), outcome.current(run)
+    stored, reviewed = outcome.stored(run), outcome.reviewed(run)
+    decisions = outcome.current(run, reviewed)
     context = {
         "run": run,
+        "conflicts": reviewed.conflicts,
         "spec": stored.spec,
         "summary": stored.summary,
         "loss": stored.blocking_loss,

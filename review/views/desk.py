@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Collection
-from functools import partial
+from dataclasses import fields
 from typing import Any
 
 from django.core.exceptions import BadRequest
@@ -13,22 +13,25 @@ from django.utils.translation import gettext, gettext_noop
 from django.views.decorators.http import require_GET, require_POST
 
 from linkage import access, audit, outcome
+from linkage.pipeline.errors import InputError, Message
 from linkage.templatetags.pareia import number
-from review import batches, cards, leases, votes
-from review.forms import LONGEST_NOTE, DeskForm, RevealForm, VoteForm
+from review import batches, cards, hands, leases, votes
+from review.forms import LONGEST_NOTE, ActionForm, CaseForm, DeskForm, UndoForm, VoteForm
 from review.leases import Desk
-from review.models import Label, Lease, Pair, Tag, Vote
-from review.pairs import locked, pair_name, queue_of
+from review.models import Answer, Tag, Task
+from review.places import locked, queue_of
 from review.policies import policy_of
-from review.progress import progress_of
+from review.progress import work_of
 
 UNDOABLE = 20  # decisions from before the page was loaded
-
-Hand = dict[Pair, bool]  # each pair, and whether it is blind
+TAKEN = Message(
+    "Saved, but that candidate is also matched to another record, and this run is one-to-one. "
+    "Only one of the two links will stand. Press Z to look again."
+)
 
 
 def _desk(request: HttpRequest, run_id: int, adjudicating: bool, token: str) -> Desk:
-    run = access.finished_run(request, run_id, access.MANAGERS if adjudicating else access.REVIEWERS)
+    run = access.finished_run(request, run_id, access.REVIEWERS)
     return Desk(queue_of(run), policy_of(run.project), access.user(request), adjudicating, token)
 
 
@@ -40,21 +43,18 @@ def _posted(request: HttpRequest, run_id: int, form: DeskForm) -> tuple[Desk, di
     return desk, data
 
 
-def _lease(desk: Desk, pair_id: int) -> Lease:
-    if lease := leases.lease_of(desk, pair_id):
-        return lease
-    raise Http404
-
-
 @require_GET
 def page(request: HttpRequest, run_id: int, adjudicating: bool = False) -> HttpResponse:
     desk = _desk(request, run_id, adjudicating, secrets.token_hex(16))
-    mine = Vote.objects.filter(user=desk.user, kind=desk.kind, current=True, pair__tasks__queue=desk.queue)
-    recent = list(mine.order_by("-pk").values_list("pair", flat=True)[:UNDOABLE])
+    batches.refill(desk.queue, size=0)
+    mine = desk.queue.sources.votes.filter(user=desk.user, kind=desk.kind, run=run_id, withdrawal=None)
+    recent = (
+        mine.exclude(answer="").exclude(token=None).order_by("-pk").values_list("case", "token")[:UNDOABLE]
+    )
     shown = {
         "run": desk.queue.run,
         "desk": desk,
-        "recent": " ".join(map(str, reversed(recent))),
+        "recent": " ".join(f"{case}:{token.hex}" for case, token in list(recent)[::-1] if token),
         "tags": Tag.choices,
         "longest_note": LONGEST_NOTE,
         "masked": desk.policy.masked and not outcome.stored(desk.queue.run).encoded,
@@ -68,52 +68,51 @@ def deal(request: HttpRequest, run_id: int) -> HttpResponse:
     desk, data = _posted(request, run_id, DeskForm(request.POST))
     if data["unskip"]:
         leases.unskip(desk)
-    return JsonResponse(_hand(request, desk, data))
+    return _answer(request, desk, data)
 
 
 @require_POST
 def vote(request: HttpRequest, run_id: int) -> HttpResponse:
-    """Save one decision, and answer with the pairs that follow."""
-    desk, data = _posted(request, run_id, VoteForm(request.POST))
-    lease, action, rival = _lease(desk, data["pair"]), data["action"], data["rival"]
-    row_a, row_b, warning = lease.pair.row_a, lease.pair.row_b, ""
-    if action == "skip":
-        act = partial(leases.skip, lease)
-    elif action == "resume":
-        act = partial(leases.resume, desk, lease)
-    elif action == "undo":
-        act = partial(votes.cast, desk, lease, votes.Ballot("", data["token"]))
-    else:
-        rival = rival if action == Label.MATCH and rival != row_a else None
-        candidates = outcome.stored(desk.queue.run).candidates
-        if rival is not None and candidates.find([rival], [row_b])[0] < 0:
-            raise BadRequest
-        label = action if rival is None else Label.NON_MATCH
-        details = {name: data[name] for name in ("tags", "note", "seconds")}
-        act = partial(votes.cast, desk, lease, votes.Ballot(label, data["token"], rival, **details))
-        if action == Label.MATCH and cards.clashes(desk.queue, row_a if rival is None else rival, row_b):
-            warning = gettext(
-                "Saved, but that candidate is also matched to another record, and this run is one-to-one. "
-                "Only one of the two links will stand. Press Z to look again."
+    """Save one decision, and answer with the records that follow."""
+    action = request.POST.get("action")
+    form = VoteForm if action in Answer.values else UndoForm if action == "undo" else ActionForm
+    desk, data = _posted(request, run_id, form(request.POST))
+
+    def act() -> Message | None:
+        if action == "undo":
+            return votes.undo(desk, data["case"], data["undoes"], data["token"])
+        if action in ("skip", "resume"):
+            task = _task(desk, data["case"])
+            leases.let_go(desk, task, skipped=True) if action == "skip" else leases.take_back(desk, task)
+            return None
+        ballot = votes.Ballot(
+            data["action"], **{field.name: data[field.name] for field in fields(votes.Ballot)[1:]}
+        )
+        told = votes.cast(desk, data["case"], ballot)
+        if action == Answer.MATCH and not told and outcome.stored(desk.queue.run).spec.one_to_one:
+            return (
+                TAKEN
+                if cards.taken(desk.queue, [ballot.candidate], _task(desk, data["case"]).row_b)
+                else None
             )
-    return JsonResponse({**_hand(request, desk, data, act), "warning": warning})
+        return told
+
+    try:
+        return _answer(request, desk, data, act)
+    except InputError:
+        raise BadRequest from None
 
 
 @require_POST
 def reveal(request: HttpRequest, run_id: int) -> HttpResponse:
-    desk, data = _posted(request, run_id, RevealForm(request.POST))
-    pair, asked = _lease(desk, data["pair"]).pair, request.POST.getlist("fields")
+    desk, data = _posted(request, run_id, CaseForm(request.POST))
+    task, asked = _task(desk, data["case"]), request.POST.getlist("fields")
     names = [field.name for field in outcome.stored(desk.queue.run).spec.fields]
-    fields = [name for name in (*names, cards.CONTEXT) if name in asked]
-    audit.record(
-        desk.user,
-        desk.queue.run.project,
-        gettext_noop("Revealed %(fields)s in pair %(pair)s of run %(run)s"),
-        fields=", ".join(fields),
-        pair=pair_name(pair.row_a, pair.row_b),
-        run=run_id,
-    )
-    return JsonResponse({"card": _card(desk, pair, _blind(pair), fields)})
+    revealed = [name for name in (*names, cards.CONTEXT) if name in asked]
+    action = gettext_noop("Revealed %(fields)s in pair %(pair)s of run %(run)s")
+    pair = audit.pair_names(hands.leading_pairs(desk, [task]))
+    audit.record(desk.user, desk.queue.run.project, action, fields=", ".join(revealed), pair=pair, run=run_id)
+    return JsonResponse({"card": hands.rendered_cards(desk, [task], revealed)[task.case_id]})
 
 
 @require_POST
@@ -123,58 +122,43 @@ def release(request: HttpRequest, run_id: int) -> HttpResponse:
     return HttpResponse(status=204)
 
 
-def _deal(desk: Desk, data: dict[str, Any], sent: Collection[Pair] = ()) -> tuple[Hand, Hand]:
-    """The person's hand, and the pairs that their page lacks, which are logged as shown."""
+def _task(desk: Desk, case_id: int) -> Task:
+    if task := leases.task_of(desk, case_id):
+        return task
+    raise Http404
+
+
+def _deal(desk: Desk, data: dict[str, Any], sent: Collection[Task] = ()) -> tuple[list[Task], list[Task]]:
+    """The person's hand, and the tasks that their page lacks, which are logged as shown."""
     hand, have = leases.deal(desk), data["have"].split()
-    new = {pair: blind for pair, blind in hand.items() if str(pair.pk) not in have}
-    if data["want"] is not None and (lease := leases.lease_of(desk, data["want"])):
-        new[lease.pair] = _blind(lease.pair)
-    if names := ", ".join(pair_name(pair.row_a, pair.row_b) for pair in new if pair not in sent):
-        action = gettext_noop("Was shown %(pairs)s of run %(run)s")
-        audit.record(desk.user, desk.queue.run.project, action, pairs=names, run=desk.queue.run_id)
-    return hand, new
+    new = {task.case_id: task for task in hand if str(task.case_id) not in have}
+    if data["want"] is not None and (task := leases.task_of(desk, data["want"])):
+        new[task.case_id] = task
+    unlogged = [task for case, task in new.items() if case not in {each.case_id for each in sent}]
+    audit.saw(desk.user, desk.queue.run, hands.leading_pairs(desk, unlogged))
+    return hand, list(new.values())
 
 
-def _hand(
-    request: HttpRequest, desk: Desk, data: dict[str, Any], act: Callable[[], None] = lambda: None
-) -> dict[str, Any]:
-    with locked(desk.queue.files):  # one wait for the lock and one commit, rather than three
-        act()
+def _answer(
+    request: HttpRequest, desk: Desk, data: dict[str, Any], act: Callable[[], Message | None] = lambda: None
+) -> HttpResponse:
+    with locked(desk.queue.sources):  # one wait for the lock and one commit, rather than three
+        told = act()
         hand, new = _deal(desk, data)
     if leases.runs_low(desk, hand):
         batches.refill(desk.queue)
         hand, new = _deal(desk, data, new)
-    progress = progress_of(desk.queue)
-    left = progress.disputed if desk.adjudicating else progress.left
+    work = work_of(desk.queue)
+    left = work.disputed if desk.adjudicating else work.left
     answer = {
-        "hand": [pair.pk for pair in hand],
-        "cards": {pair.pk: _card(desk, pair, blind) for pair, blind in new.items()},
-        "done": progress.settled / max(progress.total, 1),
+        "hand": [task.case_id for task in hand],
+        "cards": hands.rendered_cards(desk, new),
+        "done": work.settled / max(work.total, 1),
         "progress": gettext("%(settled)s settled, %(left)s to go")
-        % {"settled": number(progress.settled), "left": number(left)},
+        % {"settled": number(work.settled), "left": number(left)},
+        "warning": told.render(gettext) if told else "",
     }
     if not hand:
-        shown = {"desk": desk, "progress": progress, "left": left, "skipped": leases.skipped(desk).count()}
+        shown = {"desk": desk, "progress": work, "left": left, "skipped": leases.skipped(desk).count()}
         answer["empty"] = render_to_string("review/desk_empty.html", shown, request)
-    return answer
-
-
-def _blind(pair: Pair) -> bool:
-    return pair.tasks.filter(calibration=True).exists()
-
-
-def _card(desk: Desk, pair: Pair, blind: bool, revealed: Collection[str] = ()) -> str | None:
-    shown_fields = revealed if desk.policy.masked else None
-    card = cards.card_of(desk.queue, pair.row_a, pair.row_b, blind=blind, revealed=shown_fields)
-    if card is None:
-        return None
-    given = (
-        list(pair.votes.filter(current=True).select_related("user").order_by("pk")) if pair.changed else []
-    )
-    shown = {
-        "pair": pair,
-        "card": card,
-        "mine": next((vote for vote in given if (vote.user, vote.kind) == (desk.user, desk.kind)), None),
-        "votes": given if desk.adjudicating and not blind else (),
-    }
-    return render_to_string("review/card.html", shown)
+    return JsonResponse(answer)

@@ -1,6 +1,5 @@
 """Review settings, and labels as files."""
 
-import io
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,23 +8,16 @@ from django.contrib import messages
 from django.core.files.uploadedfile import UploadedFile
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.translation import gettext, gettext_noop
+from django.utils.translation import gettext
 from django.views.decorators.http import require_http_methods, require_POST
 
-from linkage import access, audit, jobs, outcome
+from linkage import access, jobs, outcome
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.export.write import write_csv
 from review import arrangements, context, transfer
 from review.forms import ContextForm, ImportForm, PolicyForm
-from review.pairs import queue_of
+from review.places import queue_of
 from review.policies import policy_of
 from review.progress import progress_of
-
-TABLES = {
-    "labels": transfer.settled_table,
-    "sample": transfer.sample_table,
-    "dubious": transfer.dubious_table,
-}
 
 
 @require_http_methods(["GET", "POST"])
@@ -65,11 +57,12 @@ def labels(request: HttpRequest, run_id: int) -> HttpResponse:
             summary = gettext("Labels imported: %(changed)s. Already so: %(unchanged)s. Blank: %(blank)s.")
             messages.success(request, summary % vars(counts))
             if counts.unknown:
-                left_out = gettext(
-                    "Pairs left out because this run does not hold their records: %(unknown)s."
-                )
+                left_out = gettext("Pairs left out because the files do not hold their records: %(unknown)s.")
                 messages.warning(request, left_out % vars(counts))
-            return redirect("review:labels", run_id)
+            if counts.conflicts:
+                held = gettext("Labels that go against a verdict, and wait here for you: %(conflicts)s.")
+                messages.warning(request, held % vars(counts))
+            return redirect("review:conflicts" if counts.conflicts else "review:labels", run_id)
     shown = {"run": run, "form": form, "progress": progress_of(queue_of(run)), "tab": "review:team"}
     return render(request, "review/labels.html", shown)
 
@@ -84,11 +77,7 @@ def _saved(upload: UploadedFile, folder: Path) -> Path:
 @require_POST
 def export(request: HttpRequest, run_id: int) -> FileResponse:
     run, which = access.finished_run(request, run_id, access.MANAGERS), request.POST.get("which", "")
-    if which not in TABLES:
+    if which not in transfer.FILES:
         raise Http404
-    table, content, name = TABLES[which](run), io.BytesIO(), f"{which}-run-{run_id}.csv"
-    write_csv(content, table.schema, table.to_batches())
-    action = gettext_noop("Downloaded %(file)s, with the ids of %(count)s pairs")
-    audit.record(access.user(request), run.project, action, file=name, count=len(table))
-    content.seek(0)
+    name, content = transfer.export(access.user(request), run, which)
     return FileResponse(content, as_attachment=True, filename=name, content_type="text/csv; charset=utf-8")

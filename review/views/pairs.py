@@ -4,52 +4,26 @@ from typing import Any
 
 import numpy as np
 from django.contrib import messages
+from django.core.exceptions import BadRequest
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.utils.translation import gettext, gettext_noop
-from django.utils.translation import gettext_lazy as _
-from django.views.decorators.http import require_http_methods
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from linkage import access, audit, outcome
 from linkage.field_titles import title_of, titles
 from linkage.models import Run
-from linkage.pipeline.results import DecidedBy, Zone
-from review import cards, votes
-from review.forms import ZONES, OverruleForm, SearchForm
-from review.models import Queue, State, Vote
-from review.pairs import pair_name, queue_of
-from review.search import Standing, search, standing_of
+from linkage.pipeline.outsiders import is_known
+from linkage.pipeline.results import Columns
+from review import batches, cards, history, labels, listing, rulings
+from review.forms import OverruleForm, SearchForm
+from review.places import newest_vote, queue_of
+from review.rulings import Ruling
+from review.search import search, standing_of, unpaired
+from review.verdicts import Kind
 
 PAGE = 25
-DECIDERS = {
-    DecidedBy.KEY: _("by the shared key"),
-    DecidedBy.RULE: _("by a rule"),
-    DecidedBy.CUTOFF: _("by the cutoffs"),
-    DecidedBy.MODEL: _("by the model, for now"),
-    DecidedBy.REVIEWER: _("by a person"),
-}
-
-
-def _blind_rows(queue: Queue) -> set[int]:
-    """B records drawn for calibration and not yet settled. Managers label these too, so they stay blind."""
-    tasks = queue.tasks.filter(calibration=True, state__in=[State.OPEN, State.DISPUTED])
-    return set(tasks.values_list("pair__row_b", flat=True))
-
-
-def _figures(run: Run, standing: Standing, candidate: int) -> dict[str, Any]:
-    candidates, zone = outcome.stored(run).candidates, standing.zone(candidate)
-    entry = standing.decision[candidate]
-    chance = standing.decisions.probability[entry] if entry >= 0 else np.nan
-    return {
-        "score": int(candidates.score[candidate]),
-        "probability": None if np.isnan(chance) else float(chance),
-        "zone": gettext("Rival") if zone is None else ZONES[Zone(zone)],
-        "zone_class": "" if zone is None else Zone(zone).name.lower().replace("_", "-"),
-        "linked": standing.linked(candidate),
-        "decider": DECIDERS.get(standing.decided_by(candidate), ""),
-        "label": standing.outcome(candidate),
-    }
 
 
 @require_http_methods(["GET", "POST"])
@@ -61,61 +35,100 @@ def pairs(request: HttpRequest, run_id: int) -> HttpResponse:
         request.session[key] = {name: request.POST.get(name, "")[:200] for name in SearchForm.base_fields}
         return redirect("review:pairs", run_id)
     form, queue, standing = SearchForm(request.session.get(key, {})), queue_of(run), standing_of(run)
-    stored, blind, withheld = outcome.stored(run), _blind_rows(queue), False
-    found = search(run, standing, form.query()) if form.is_valid() else np.empty(0, np.int64)
-    if len(found) and blind and form.query().tells_score:
-        found, withheld = found[~np.isin(stored.candidates.row_b[found], list(blind))], True
+    stored, blind, withheld = outcome.stored(run), listing.blind(queue, standing.pairs), False
+    found = alone = np.empty(0, np.int64)
+    if form.is_valid():
+        found, alone = search(run, standing, form.query()), unpaired(run, standing, form.query())[:PAGE]
+        if withheld := bool(form.query().tells_score and blind.any()):
+            found = found[~blind[found]]
     page = Paginator(range(len(found)), PAGE).get_page(request.GET.get("page"))
-    listed = found[list(page)]
-    rows_a, rows_b = stored.candidates.row_a[listed].tolist(), stored.candidates.row_b[listed].tolist()
-    rows = [
-        {
-            "card": cards.card_of(queue, row_a, row_b, blind=True, brief=True),
-            "figures": None if row_b in blind else _figures(run, standing, candidate),
-        }
-        for candidate, row_a, row_b in zip(listed.tolist(), rows_a, rows_b, strict=True)
-    ]
-    if rows:
-        _audit_shown(request, run, rows_a, rows_b)
-    shown = {"run": run, "form": form, "page": page, "rows": rows, "titles": titles(stored.spec)}
-    return render(request, "review/pairs.html", {**shown, "withheld": withheld})
+    shown = {
+        "run": run,
+        "form": form,
+        "page": page,
+        "rows": listing.rows(access.user(request), queue, standing, found[list(page)], blind),
+        "titles": titles(stored.spec),
+        "alone": stored.records("b", alone, ["row", "id"]).to_pylist(),
+        "withheld": withheld,
+    }
+    return render(request, "review/pairs.html", shown)
 
 
-@require_http_methods(["GET", "POST"])
-def pair(request: HttpRequest, run_id: int, row_a: int, row_b: int) -> HttpResponse:
-    run, user = access.finished_run(request, run_id, access.MANAGERS), access.user(request)
-    queue, stored = queue_of(run), outcome.stored(run)
+def _known_pair(run: Run, row_a: int, row_b: int) -> Columns:
+    """Within one file, either way round."""
+    stored = outcome.stored(run)
     if row_a >= stored.count_a or row_b >= stored.count_b:
         raise Http404
-    candidate = int(stored.candidates.find([row_a], [row_b])[0])
-    if candidate < 0:
+    rows = np.array([row_a]), np.array([row_b])
+    pair = Columns(*(stored.candidates.oriented(*rows) if stored.spec.dedupe else rows))
+    labels.about(queue_of(run), pair.row_b.tolist())  # Makes known the outsiders that other runs have named.
+    if not is_known(stored, pair.row_a, pair.row_b)[0]:
         raise Http404
-    form = OverruleForm(request.POST or None)
-    if form.is_valid():
-        votes.overrule(run, user, row_a, row_b, **form.cleaned_data)
-        messages.success(request, gettext("Your decision is saved."))
-        return redirect("review:pair", run_id, row_a, row_b)
-    _audit_shown(request, run, [row_a], [row_b])
-    blind = row_b in _blind_rows(queue)
-    card = cards.card_of(queue, row_a, row_b, blind=blind)
-    shown: dict[str, Any] = {"run": run, "form": form, "card": card, "blind": blind, "tab": "review:pairs"}
+    return pair
+
+
+@require_GET
+def pair(request: HttpRequest, run_id: int, row_a: int, row_b: int) -> HttpResponse:
+    run = access.finished_run(request, run_id, access.MANAGERS)
+    queue, asked = queue_of(run), _known_pair(run, row_a, row_b)
+    row_a, row_b, knew = int(asked.row_a[0]), int(asked.row_b[0]), newest_vote(queue.sources)
+    audit.saw(access.user(request), run, [(row_a, row_b)])
+    known, blind = labels.about(queue, [row_b])[row_b], bool(listing.blind(queue, asked)[0])
+    card = cards.card_of(
+        queue, row_b, cards.rows_to_show(queue, row_b, [row_a], known), cards.View(known, blind)
+    )
+    shown: dict[str, Any] = {"run": run, "form": OverruleForm(), "knew": knew, "card": card, "blind": blind}
     if not blind:
-        given = Vote.objects.filter(pair__files=queue.files, pair__row_a=row_a, pair__row_b=row_b)
+        standing = standing_of(run, asked)
         shown |= {
-            "figures": _figures(run, standing_of(run), candidate),
-            "evidence": _evidence(run, candidate),
-            "votes": given.select_related("user").order_by("-pk"),
-            "overruled": given.filter(user=user, kind=Vote.Kind.OVERRULE, current=True).exists(),
+            "figures": listing.figures(standing, int(standing.pairs.find([row_a], [row_b])[0])),
+            "evidence": _evidence(run, row_a, row_b),
+            "votes": history.of_record(queue, row_b),
         }
-    return render(request, "review/pair.html", shown)
+    return render(request, "review/pair.html", shown | {"tab": "review:pairs"})
 
 
-def _evidence(run: Run, candidate: int) -> list[dict[str, Any]]:
+@require_POST
+def overrule(request: HttpRequest, run_id: int, row_a: int, row_b: int) -> HttpResponse:
+    run, form = access.finished_run(request, run_id, access.MANAGERS), OverruleForm(request.POST)
+    asked = _known_pair(run, row_a, row_b)
+    if not form.is_valid():
+        raise BadRequest
+    ruling = Ruling(int(asked.row_a[0]), int(asked.row_b[0]), form.cleaned_data.pop("label"))
+    rulings.overrule(access.user(request), run, [ruling], **form.cleaned_data)
+    verdicts = labels.verdicts_of(run)
+    if np.any((verdicts.codes() == asked.codes()) & verdicts.upheld & (verdicts.label == ruling.label)):
+        messages.success(request, gettext("Your decision is saved."))
+    else:
+        told = gettext(
+            "Someone decided otherwise after you opened that page. Their decision stands until you settle it."
+        )
+        messages.warning(request, told)
+    if "conflicts" in request.POST:
+        return redirect("review:conflicts", run_id)
+    return redirect("review:pair", run_id, row_a, row_b)
+
+
+@require_POST
+def withdraw(request: HttpRequest, run_id: int, vote_id: int) -> HttpResponse:
+    run = access.finished_run(request, run_id, access.MANAGERS)
+    queue = queue_of(run)
+    vote = get_object_or_404(queue.sources.votes.exclude(kind=Kind.REVIEW), pk=vote_id)
+    rulings.withdraw(access.user(request), queue, vote)
+    batches.refill(queue, size=0)
+    messages.success(request, gettext("Your decision is withdrawn."))
+    if marks := history.entries(queue, [vote])[0].marks:
+        return redirect("review:pair", run_id, marks[0].row_a, marks[0].row_b)
+    return redirect("review:pairs", run_id)
+
+
+def _evidence(run: Run, row_a: int, row_b: int) -> list[dict[str, Any]]:
     """What each field added to the model's log-odds, and that as a share of the largest."""
     from linkage.pipeline.model.retrain import explain  # Heavy, and only this page needs it.
 
     stored = outcome.stored(run)
-    if np.isnan(stored.candidates.probability[candidate]):
+    candidate = int(stored.candidates.find([row_a], [row_b])[0])
+    if candidate < 0 or np.isnan(stored.candidates.probability[candidate]):
         return []
     odds = explain(stored, candidate)
     largest = max(map(abs, odds.values()), default=0) or 1
@@ -123,9 +136,3 @@ def _evidence(run: Run, candidate: int) -> list[dict[str, Any]]:
         {"title": title_of(name, stored.spec), "odds": value, "share": abs(value) / largest}
         for name, value in odds.items()
     ]
-
-
-def _audit_shown(request: HttpRequest, run: Run, rows_a: list[int], rows_b: list[int]) -> None:
-    action = gettext_noop("Was shown %(pairs)s of run %(run)s")
-    names = ", ".join(map(pair_name, rows_a, rows_b))
-    audit.record(access.user(request), run.project, action, pairs=names, run=run.pk)

@@ -3,16 +3,16 @@
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils.translation import gettext_noop
 from django.views.decorators.http import require_GET
 
 from linkage import access, audit, outcome
 from review import pace
 from review.agreement import agreement
-from review.models import Vote
-from review.pairs import pair_name, queue_of
+from review.history import entries
+from review.places import places_of, queue_of
 from review.policies import policy_of
 from review.progress import progress_of, reviews_left
+from review.verdicts import Kind
 
 PAGE = 50
 
@@ -21,13 +21,14 @@ PAGE = 50
 def team(request: HttpRequest, run_id: int) -> HttpResponse:
     run = access.finished_run(request, run_id, access.MANAGERS)
     queue, policy, seconds = queue_of(run), policy_of(run.project), pace.median_seconds(run)
+    progress = progress_of(queue)
     owed, people = (
         reviews_left(queue, policy),
         run.project.memberships.filter(role__in=access.REVIEWERS).count(),
     )
     shown = {
         "run": run,
-        "progress": progress_of(queue),
+        "progress": progress,
         "reviews_left": owed,
         "seconds_left": owed * seconds if owed and seconds is not None else None,
         "agreement": agreement(run),
@@ -40,25 +41,21 @@ def team(request: HttpRequest, run_id: int) -> HttpResponse:
 @require_GET
 def history(request: HttpRequest, run_id: int) -> HttpResponse:
     run = access.finished_run(request, run_id, access.REVIEWERS)
-    queue = queue_of(run)
-    mine = (
-        Vote.objects.filter(user=access.user(request), pair__files=queue.files)
-        .filter(kind__in=[Vote.Kind.REVIEW, Vote.Kind.ADJUDICATION])
-        .select_related("pair")
-        .order_by("-pk")
-    )
-    page = Paginator(mine, PAGE).get_page(request.GET.get("page"))
-    pairs = [vote.pair for vote in page]
-    stored = outcome.stored(run)
-    shown_here = stored.candidates.find([p.row_a for p in pairs], [p.row_b for p in pairs]) >= 0
-    names = [""] * len(pairs)
-    if not policy_of(run.project).masked and not stored.encoded and pairs:
-        first = stored.spec.fields[0].name
-        names = stored.records("b", [pair.row_b for pair in pairs], [first])[first].to_pylist()
-        action = gettext_noop("Was shown %(pairs)s of run %(run)s")
-        seen = ", ".join(pair_name(pair.row_a, pair.row_b) for pair in pairs)
-        audit.record(access.user(request), run.project, action, pairs=seen, run=run.pk)
-    rows = zip(page, names, shown_here.tolist(), strict=True)
-    return render(
-        request, "review/history.html", {"run": run, "page": page, "rows": rows, "tab": "review:desk"}
-    )
+    queue, user, stored = queue_of(run), access.user(request), outcome.stored(run)
+    mine = queue.sources.votes.filter(user=user, kind__in=[Kind.REVIEW, Kind.ADJUDICATION])
+    page = Paginator(mine.select_related("case").order_by("-pk"), PAGE).get_page(request.GET.get("page"))
+    listed = [(entry, places_of(queue).row_of(entry.vote.case)) for entry in entries(queue, page)]
+    masked, names = policy_of(run.project).masked and not stored.encoded, {}
+    if not masked:
+        held = [row for _, row in listed if row is not None]
+        columns = stored.all_records("b").column_names[:3]  # the row, the id, and the first field if any
+        names = {
+            each.pop("row"): " · ".join(each.values())
+            for each in stored.records("b", held, columns).to_pylist()
+        }
+        audit.saw(
+            user, run, dict.fromkeys((m.row_a, m.row_b) for entry, _ in listed for m in entry.marks[:1])
+        )
+    rows = [(entry, row, names.get(row)) for entry, row in listed]
+    shown = {"run": run, "page": page, "rows": rows, "masked": masked, "tab": "review:desk"}
+    return render(request, "review/history.html", shown)

@@ -3,8 +3,10 @@
 from django.urls import reverse
 
 from linkage import outcome
-from review import votes
-from review.models import State, Task
+from review import rulings
+from review.models import Task
+from review.questions import Priority
+from review.verdicts import State
 
 
 def links(run):
@@ -44,11 +46,16 @@ class Visitor:
         return self.act("apply", lower=lower, upper=upper, reason=reason, after=self.run.versions.count())
 
     def asked(self):
-        tasks = Task.objects.filter(queue__run=self.run, calibration=True, state=State.OPEN)
-        return list(tasks.order_by("position").values_list("pair__row_a", "pair__row_b"))
+        tasks = Task.objects.filter(queue__run=self.run, priority=Priority.SAMPLE, state=State.OPEN)
+        return [
+            (a, task.row_b) for task in tasks.order_by("position") for a in task.asked if a in task.sampled
+        ]
 
     def rule(self, pairs, answers):
-        votes.rule(self.run, self.user, *zip(*pairs, strict=True), answers)
+        given = [
+            rulings.Ruling(int(a), int(b), answer) for (a, b), answer in zip(pairs, answers, strict=True)
+        ]
+        rulings.take_in(self.user, self.run, given)
 
     def simulate_labels(self, truth):
         pairs = self.asked()

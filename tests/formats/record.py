@@ -11,7 +11,6 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from uuid import uuid4
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from pareia import launcher
@@ -56,6 +55,7 @@ def fill(scratch):
     from linkage.pipeline.encode.files import encode_file, make_key
     from linkage.pipeline.spec import Cutoffs
     from linkage.pipeline.synthetic import write_people
+    from tests.ballots import ballot
     from tests.formats.visit import finish_jobs, signed_in
 
     def upload(name):
@@ -84,10 +84,11 @@ def fill(scratch):
     changes.ask_round(user, run, after=0, size=20, seed=1)
     finish_jobs()
     client, desk = signed_in(), {"desk": "desk", "note": "An arbitrary answer"}
-    hand = client.post(reverse("review:deal", args=[run.pk]), desk).json()["hand"]
-    for pair, label in zip(hand, ["match", "non-match", "unsure"], strict=False):
-        ballot = {"pair": pair, "action": label, "token": uuid4()}
-        assert client.post(reverse("review:vote", args=[run.pk]), desk | ballot).status_code == 200
+    cards = client.post(reverse("review:deal", args=[run.pk]), desk).json()["cards"].values()
+    for card, label in zip(cards, ["match", "non-match", "unsure"], strict=False):
+        assert (
+            client.post(reverse("review:vote", args=[run.pk]), desk | ballot(card, label)).status_code == 200
+        )
     changes.ask_version(user, run, Cutoffs(run.lower - 100, run.upper), after=1, reason="To retrain")
     finish_jobs(run)
     with (scratch / "truth.csv").open("rb") as truth:

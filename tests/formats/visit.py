@@ -8,7 +8,7 @@ from pareia import launcher
 
 RUN_PAGES = (
     "linkage:run", "linkage:run_spec", "linkage:exports", "review:desk", "review:team", "review:pairs",
-    "accuracy:calibration", "accuracy:bias", "accuracy:report",
+    "review:history", "review:conflicts", "accuracy:calibration", "accuracy:bias", "accuracy:report",
 )  # fmt: skip
 
 
@@ -38,7 +38,7 @@ def visit():
 
     from accuracy.tasks import session_of
     from linkage.models import Export, Run
-    from review.models import Vote
+    from review.models import Mark
 
     def get(view, pk):
         answer = client.get(reverse(view, args=[pk]))
@@ -65,7 +65,8 @@ def visit():
         for run in runs:
             for view in RUN_PAGES:
                 get(view, run.pk)
-    votes = Vote.objects.order_by("id").values_list("pair__row_a", "pair__row_b", "label", "note")
+    marks = Mark.objects.exclude(label="").order_by("vote", "id")
+    votes = marks.values_list("pair__record_a", "pair__record_b", "label", "vote__note")
     return {"runs": [of_run(run) for run in runs], "votes": [list(vote) for vote in votes]}
 
 

@@ -17,6 +17,7 @@ from linkage.pipeline.synthetic import write_people
 from linkage.signals import run_finished
 from review.models import Policy
 from tests.review.people import PLANTED, Person
+from tests.review.study import Study, read_rows
 
 
 @pytest.fixture(scope="session")
@@ -29,11 +30,11 @@ def linked_folder(tmp_path_factory):
         (folder / f"{side}.csv").write_text("\n".join([f"{header},ward", *rows]), encoding="utf-8")
 
     @cache
-    def linked(encoded=False, dedupe=False, **options):
-        paths = [folder / "a.csv", None if dedupe else folder / "b.csv"]
+    def linked(encoded=False, dedupe=False, turned=False, **options):
+        paths = [folder / "a.csv", None if dedupe else folder / "b.csv"][:: -1 if turned else 1]
         a, b = (path and open_table(path) for path in paths)
         spec = guess_spec(a, b)
-        spec = replace(spec, fields=tuple(f for f in spec.fields if f.name != "ward"), **options)
+        spec = replace(spec, **{"fields": tuple(f for f in spec.fields if f.name != "ward")} | options)
         if encoded:
             key, paths = make_key().encode(), [folder / "a.pareia", folder / "b.pareia"]
             for table, side, path in zip((a, b), "ab", paths, strict=True):
@@ -51,12 +52,12 @@ def finish_run(project, linked_folder):
         paths, stored = linked_folder(**options)
         a, b = (
             path
-            and Dataset.objects.create(
+            and Dataset.objects.get_or_create(
                 project=project,
                 name=path.name,
                 path=path,
-                columns=[] if stored.encoded else open_table(path).columns,
-            )
+                defaults={"encoded": True} if stored.encoded else {"columns": open_table(path).columns},
+            )[0]
             for path in paths
         )
         done = {"state": Run.State.DONE, "spec": to_dict(stored.spec), **vars(stored.cutoffs)}
@@ -102,3 +103,18 @@ def boss(person, run):
 @pytest.fixture
 def policy(project):
     return lambda **settings: Policy.objects.update_or_create(project=project, defaults=settings)[0]
+
+
+@pytest.fixture(scope="session")
+def small_files(tmp_path_factory):
+    """The rows of A and of B. A's last few are near copies of others, so that records have rivals."""
+    folder = tmp_path_factory.mktemp("small")
+    write_people(folder, 300, 120, noise=2)
+    a, b = (read_rows(folder / f"{side}.csv") for side in "ab")
+    partners = {pair["id_a"] for pair in read_rows(folder / "truth.csv")[:25]}
+    return a + [row | {"id": f"{row['id']}x", "sex": ""} for row in a if row["id"] in partners], b
+
+
+@pytest.fixture
+def study(project, manager, run_jobs):
+    return Study(manager.user, project, run_jobs)

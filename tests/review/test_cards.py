@@ -5,7 +5,8 @@ from django.utils.html import strip_tags
 from linkage import outcome
 from linkage.models import AuditEntry
 from review import cards
-from review.pairs import queue_of
+from review.places import queue_of
+from tests.ballots import read_card
 from tests.review.people import SCRIPT, TWIN, draw
 
 
@@ -34,7 +35,7 @@ def test_a_demoted_pair_says_why_unless_it_is_in_the_sample(run, ana):
     decisions = outcome.current(run)
     demoted = decisions.take(decisions.reason.nonzero()[0])
     rows = int(demoted.row_a[0]), int(demoted.row_b[0])
-    hint = cards.card_of(queue_of(run), *rows, blind=False).hint
+    hint = cards.card_of(queue_of(run), rows[1], [rows[0]], cards.View()).candidates[0].hint
     assert hint
     assert hint not in ana.card(*draw(run, rows))
 
@@ -46,10 +47,10 @@ def test_masked_mode_sends_no_value_until_a_logged_reveal(run, run_jobs, ana, bo
     card = ana.card(pair)
     assert not re.search(r"ZANZIBAR|IGNORADO|1990|29274|event-0|twin-b|ward [ab]\d", card)
     assert "•••••••••<mark>×</mark>" in card
-    revealed = ana.post("reveal", pair=pair, fields="birth_date").json()["card"]
+    revealed = ana.post("reveal", case=pair, fields="birth_date").json()["card"]
     assert "1990" in revealed
     assert "ZANZIBAR" not in revealed
-    assert str(AuditEntry.objects.first()) == f"Revealed birth_date in pair A1–B0 of run {run.pk}"
+    assert str(AuditEntry.objects.first()) == f"Revealed birth_date in pair rows 1 × 0 of run {run.pk}"
     ana.vote(pair, "match")
     assert "ZANZIBAR" not in ana.get("history").text
 
@@ -62,7 +63,7 @@ def test_context_columns_are_those_of_the_right_records_and_follow_a_rerun(
     run_jobs()
     for reviewer in (ana, person("bia", rerun)):
         for card in reviewer.deal()["cards"].values():
-            row_a, row_b = re.search(r'data-row-a="(\d+)" data-row-b="(\d+)"', card).groups()
+            row_b, (row_a, *_), _, _ = read_card(card)
             assert re.findall(r"> (ward \w+)<", card)[:2] == [f"ward b{row_b}", f"ward a{row_a}"]
 
 

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from threading import Barrier
 
 import pytest
 from django.db import connection
@@ -11,10 +12,11 @@ from linkage.pipeline.spec import Cutoffs
 from linkage.signals import cutoffs_changed
 from review import batches
 from review.leases import HAND, RESERVE
-from review.models import Lease, Pair, State, Task, Vote
-from review.pairs import queue_of
+from review.models import Lease, Pair, Task, Vote
+from review.places import queue_of
 from review.progress import progress_of
-from tests.review.people import draw, rows_of
+from review.verdicts import State
+from tests.review.people import HER_SISTER, TWIN, conflicts, draw, links, outcomes, rows_of
 
 
 def dubious(run):
@@ -43,7 +45,7 @@ def test_an_expired_lease_goes_to_someone_else_and_a_late_decision_still_counts(
     assert bia.hand() == hand
     assert not set(ana.vote(hand[0], "match")["hand"]) & set(hand)
     bia.vote(hand[0], "non-match")
-    assert Pair.objects.get(pk=hand[0]).state == State.DISPUTED
+    assert conflicts(ana.run) == {rows_of(hand[0])} <= links(ana.run)
 
 
 def test_leaving_frees_the_pairs_unless_a_reload_holds_them(ana, bia, person, run):
@@ -78,7 +80,7 @@ def test_a_pair_goes_to_as_many_people_as_it_needs(policy, finish_run, person, r
 def test_overlap_asks_for_a_second_review_of_that_share(policy, finish_run):
     policy(overlap=30)
     move_cutoffs(finish_run(), 0, 10_000)
-    wanted = list(Pair.objects.values_list("wanted", flat=True))
+    wanted = list(Task.objects.values_list("owed", flat=True))
     assert set(wanted) == {1, 2}
     assert 0.2 < wanted.count(2) / len(wanted) < 0.4
 
@@ -109,7 +111,7 @@ def test_the_next_batch_is_added_before_the_queue_is_empty(run, ana):
 def test_new_cutoffs_replace_the_queue_but_keep_the_sample(run, ana):
     sampled = draw(run, dubious(run)[-1])
     move_cutoffs(run, 10_000, 10_000)
-    queued = {rows_of(task.pair_id) for task in Task.objects.filter(calibration=False)}
+    queued = {(task.dubious[0], task.row_b) for task in Task.objects.exclude(dubious=[])}
     assert queued == set(dubious(run))
     assert ana.hand()[0] == sampled[0]
 
@@ -118,7 +120,7 @@ def test_a_sample_comes_first_and_shuffled(run, ana):
     decisions = outcome.current(run)
     by_score = decisions.take(decisions.score.argsort()[::10])
     sample = draw(run, *zip(by_score.row_a, by_score.row_b, strict=True))
-    order = list(Task.objects.filter(calibration=True).order_by("position").values_list("pair", flat=True))
+    order = list(Task.objects.exclude(sampled=[]).order_by("position").values_list("case", flat=True))
     assert sorted(order) == sorted(sample)
     assert order not in (sample, sorted(sample, key=rows_of))
     assert ana.hand() == order[:HAND]
@@ -140,4 +142,34 @@ def test_reviewers_working_at_once_never_share_or_lose_a_pair(run, person):
     with ThreadPoolExecutor(6) as pool:
         seen = list(pool.map(work, [person(f"reviewer{number}", run) for number in range(6)]))
     assert sum(map(len, seen)) == len(set().union(*seen))
-    assert Vote.objects.count() == Pair.objects.filter(state=State.SETTLED, reviews=1).count() == 60
+    assert Vote.objects.count() == Pair.objects.filter(state=State.SETTLED, label="match").count() == 60
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("reviews", [1, 2])
+def test_two_reviewers_on_different_candidates_of_one_record_at_once(policy, finish_run, person, reviews):
+    """With one review wanted, the first one's lease has expired. Each works in another run of the files."""
+    policy(reviews=reviews)
+    runs = finish_run(), finish_run()
+    team, together = [person(name, run) for name, run in zip(("ana", "bia"), runs, strict=True)], Barrier(2)
+    for reviewer in team:
+        Lease.objects.update(expires=timezone.now())
+        (case,) = draw(reviewer.run, TWIN)
+        assert case in reviewer.hand()
+
+    def work(reviewer, pair):
+        together.wait()
+        answer = reviewer.vote(case, "match", candidate=pair[0])
+        connection.close()
+        return answer["warning"]
+
+    with ThreadPoolExecutor(2) as pool:
+        warnings = list(pool.map(work, team, (TWIN, HER_SISTER)))
+    first = TWIN if Vote.objects.earliest("pk").user == team[0].user else HER_SISTER
+    for run in runs:
+        matches = {pair for pair, label in outcomes(run).items() if label == "match"}
+        if reviews == 1:
+            assert matches == {first} <= links(run) and conflicts(run) and sum(map(bool, warnings)) == 1
+        else:
+            assert not matches and progress_of(queue_of(run)).disputed == 1
+    assert Vote.objects.count() == 2

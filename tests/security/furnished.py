@@ -19,6 +19,8 @@ from linkage import datasets, exports, jobs, mappings, outcome, people, quality,
 from linkage.models import Dataset, Estimate, Export, Job, Mapping, Membership, Project, Role, Run
 from linkage.pipeline.spec import to_dict
 from linkage.signals import run_finished
+from review import rulings
+from review.models import Vote
 
 
 @dataclass
@@ -35,6 +37,7 @@ class Furnished:
     job: Job  # the manager's, still waiting
     membership: Membership  # a reviewer's
     rows: tuple[int, int]  # of a candidate pair
+    ruling: Vote  # the manager's
 
 
 def signed_in(name, project=None, role=None, **flags):
@@ -69,6 +72,11 @@ def furnish(name, sample_files, sample_run, run_jobs):
     run = project.runs.create(**common, **done)
     shutil.copytree(sample_run.folder, run.folder)
     run_finished.send(Run, run=run)
+    candidates = outcome.stored(run).candidates
+    rulings.overrule(
+        manager, run, [rulings.Ruling(int(candidates.row_a[-1]), int(candidates.row_b[-1]), "match")]
+    )
+    ruling = Vote.objects.get(user=manager)
     quality.order(manager, mapping)
     findings.ask_refresh(run, Depth.REPORT)
     export = exports.order(clients["analyst"].user, run, "linked", "csv", {"a": ["sex"]})
@@ -77,10 +85,9 @@ def furnish(name, sample_files, sample_run, run_jobs):
     estimate = Estimate.objects.create(mapping=mapping, spec=spec)
     job = jobs.enqueue(runs.COUNT, estimate.pk, project, user=manager)
     membership = project.memberships.get(role=Role.REVIEWER)
-    candidates = outcome.stored(run).candidates
     rows = int(candidates.row_a[0]), int(candidates.row_b[0])
     return Furnished(
-        project, clients, mapping, run, stopped, spare, estimate, export, named, job, membership, rows
+        project, clients, mapping, run, stopped, spare, estimate, export, named, job, membership, rows, ruling
     )
 
 

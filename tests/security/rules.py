@@ -8,6 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import URLResolver, get_resolver
 
 from linkage import outcome
+from tests.ballots import ballot
 
 ADMINISTRATOR = frozenset({"administrator"})
 MANAGERS = ADMINISTRATOR | {"manager"}
@@ -22,7 +23,7 @@ ANYONE = SIGNED_IN | {"anonymous"}
 @dataclass
 class Rule:
     allowed: frozenset
-    post: dict | Callable = field(default_factory=dict)  # or a function of the furnished project and a pair
+    post: dict | Callable = field(default_factory=dict)  # or a function of the furnished project and a card
     arguments: Callable = lambda place: {}  # in place of the usual ones
 
 
@@ -85,11 +86,8 @@ RULES = {
     "review:desk": Rule(REVIEWERS),
     "review:deal": Rule(REVIEWERS, {"desk": "d"}),
     "review:release": Rule(REVIEWERS, {"desk": "d"}),
-    "review:vote": Rule(
-        REVIEWERS,
-        lambda place, pair: {"desk": "d", "pair": pair, "action": "match", "token": uuid4(), "seconds": 1},
-    ),
-    "review:reveal": Rule(REVIEWERS, lambda place, pair: {"desk": "d", "pair": pair, "fields": "name"}),
+    "review:vote": Rule(REVIEWERS, lambda place, card: ballot(card, "match", desk="d", seconds=1)),
+    "review:reveal": Rule(REVIEWERS, lambda place, card: ballot(card, "", desk="d", fields="name")),
     "review:history": Rule(REVIEWERS),
     "review:adjudicate": Rule(MANAGERS),
     "review:team": Rule(MANAGERS),
@@ -97,7 +95,12 @@ RULES = {
     "review:labels": Rule(MANAGERS, lambda place, pair: _file(place, label=True)),
     "review:export": Rule(MANAGERS, {"which": "dubious"}),
     "review:pairs": Rule(MANAGERS, {"text": "maria"}),
-    "review:pair": Rule(MANAGERS, {"label": "non-match", "note": "Twins"}),
+    "review:pair": Rule(MANAGERS),
+    "review:overrule": Rule(MANAGERS, {"label": "non-match", "note": "Twins", "knew": 0}),
+    "review:withdraw": Rule(MANAGERS),
+    "review:record": Rule(MANAGERS, {"text": "maria"}),
+    "review:conflicts": Rule(MANAGERS, {"imported": "accept", "knew": 0}),
+    "review:lapsed": Rule(MANAGERS),
     "accuracy:calibration": Rule(ANALYSTS),
     "accuracy:preview": Rule(ANALYSTS),
     "accuracy:compare": Rule(ANALYSTS),

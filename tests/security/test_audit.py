@@ -1,26 +1,21 @@
 """What managers read. That nothing escapes the log is checked for each URL in `test_urls`."""
 
 import re
-from uuid import uuid4
 
 import pytest
 from django.urls import reverse
 
 from linkage.models import AuditEntry
-from review.models import Pair
-from review.pairs import pair_name
+from tests.ballots import ballot, read_card
 from tests.security.furnished import names_in
 
 
 def test_a_manager_reads_who_saw_decided_changed_and_exported_what(ours, sample_files):
     manager, reviewer, analyst = (ours.clients[role] for role in ("manager", "reviewer", "analyst"))
     run = ours.run.pk
-    pair = Pair.objects.get(
-        pk=reviewer.post(reverse("review:deal", args=[run]), {"desk": "d"}).json()["hand"][0]
-    )
+    card, *_ = reviewer.post(reverse("review:deal", args=[run]), {"desk": "d"}).json()["cards"].values()
     name = (sample_files / "a.csv").read_text(encoding="utf-8").splitlines()[1].split(",")[1]
-    vote = {"desk": "d", "pair": pair.pk, "action": "match", "token": uuid4(), "note": name}
-    reviewer.post(reverse("review:vote", args=[run]), vote)
+    reviewer.post(reverse("review:vote", args=[run]), ballot(card, "match", desk="d", note=name))
     manager.post(reverse("review:pairs", args=[run]), {"text": name}, follow=True)
     manager.post(
         reverse("linkage:declare_missing", args=[ours.mapping.pk]), {"field": "name", "missing": name}
@@ -29,10 +24,11 @@ def test_a_manager_reads_who_saw_decided_changed_and_exported_what(ours, sample_
     analyst.get(reverse("linkage:download_export", args=[ours.export.pk])).getvalue()
 
     page = manager.get(reverse("linkage:audit", args=[ours.project.pk])).text
-    log = "\n".join(
-        f"{who}: {what}" for who, what in re.findall(r"<td>([^<]*)</td><td>([^<]*)</td></tr>", page)
-    )
-    rows = pair_name(pair.row_a, pair.row_b)
+    log = "\n".join(f"{who}: {what}" for who, what in re.findall(r"<td>([^<]*)</td><td>(.*)</td></tr>", page))
+    row_b, _, _, row_a = read_card(card)
+    address = reverse("review:pair", args=[run, row_a, row_b])
+    rows = f'<a class="nowrap" href="{address}">rows {row_a} × {row_b}</a>'
+    assert manager.get(address).status_code == 200 and not re.search(r"A\d+–B", page)
     assert f"alpha-reviewer: Was shown {rows}" in log
     assert f"alpha-reviewer: Labelled pair {rows} of run {run} a match" in log
     assert "alpha-manager: Changed the role of alpha-reviewer to analyst" in log

@@ -20,7 +20,7 @@ def test_deleting_a_project_leaves_only_its_audit_log(ours, home, sample_files, 
     before = holdings(home)
     doomed = furnish("doomed", sample_files, sample_run, run_jobs)
     manager, run = doomed.clients["manager"], doomed.run.pk
-    pair = manager.post(reverse("review:deal", args=[run]), {"desk": "d"}).json()["hand"][0]
+    pair, *_ = manager.post(reverse("review:deal", args=[run]), {"desk": "d"}).json()["cards"].values()
     for name in ("review:vote", "review:settings", "accuracy:targets", "accuracy:add_truth", "accuracy:draw"):
         form = RULES[name].post
         manager.post(reverse(name, args=[run]), form(doomed, pair) if callable(form) else form)

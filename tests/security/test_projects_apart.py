@@ -1,7 +1,5 @@
 """A manager of one project names another project's things, in their own project's forms."""
 
-from uuid import uuid4
-
 import pytest
 from django.contrib.auth.models import User
 from django.urls import reverse
@@ -10,6 +8,7 @@ from linkage import people
 from linkage.models import Mapping, Project, Role, TemporaryPassword
 from review import labels
 from review.models import Lease, Vote
+from tests.ballots import ballot
 from tests.security.furnished import signed_in
 
 
@@ -49,18 +48,20 @@ def test_a_pair_and_its_label_stay_in_their_project_though_files_and_reviewer_ar
     def post(name, place, **data):
         return reviewer.post(reverse(f"review:{name}", args=[place.run.pk]), {"desk": "d", **data})
 
-    decided, held = post("deal", theirs).json()["hand"][:2]
-    assert post("vote", theirs, pair=decided, action="match", token=uuid4()).status_code == 200
-    assert len(labels.settled(theirs.run).row_a) == 1
-    assert len(labels.settled(ours.run).row_a) == 0
+    decided, held = [*post("deal", theirs).json()["cards"].values()][:2]
+    assert post("vote", theirs, **ballot(decided, "match")).status_code == 200
+    assert len(labels.verdicts_of(theirs.run)) == len(labels.verdicts_of(ours.run)) + 1
 
     theirs.membership.delete()
-    assert Lease.objects.filter(user=reviewer.user, pair=held).exists()
+    case = ballot(held, "match")["case"]
+    assert Lease.objects.filter(user=reviewer.user, case=case).exists()
     for place in (ours, theirs):
-        assert post("vote", place, pair=held, action="match", token=uuid4()).status_code == 404
-        assert post("reveal", place, pair=held, fields="name").status_code == 404
-    assert str(held) not in post("deal", ours, want=held).json()["cards"]
-    assert Vote.objects.count() == 1
+        assert post("vote", place, **ballot(held, "match")).status_code == 404
+        assert post("reveal", place, case=case, fields="name").status_code == 404
+    assert case not in post("deal", ours, want=case).json()["cards"]
+    assert Vote.objects.filter(kind="review").count() == 1
+    withdrawal = reverse("review:withdraw", args=[ours.run.pk, theirs.ruling.pk])
+    assert ours.clients["manager"].post(withdrawal).status_code == 404
 
 
 def test_a_role_opens_nothing_more_through_a_form(ours):

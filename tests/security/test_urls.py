@@ -4,7 +4,6 @@ import re
 import shutil
 from contextlib import contextmanager
 from dataclasses import dataclass
-from uuid import uuid4
 
 import pytest
 from django.contrib.auth.models import Permission
@@ -16,12 +15,20 @@ from django.urls import reverse
 
 from linkage import people
 from linkage.models import AuditEntry, Project, Role
+from tests.ballots import ballot
 from tests.security.furnished import names_in, signed_in
 from tests.security.rules import ANYONE, OUTSIDERS, REVIEWERS, RULES, Rule, patterns
 
 SESSIONS = {"django_session", "axes_accesslog", "axes_accessattempt"}
 # Work in hand, and what is worked out on demand: writing these changes nothing that a person decided.
-BOOKKEEPING = SESSIONS | {"linkage_job", "linkage_estimate", "review_lease", "review_queue", "review_task"}
+BOOKKEEPING = SESSIONS | {
+    "linkage_job",
+    "linkage_estimate",
+    "review_lease",
+    "review_case",
+    "review_queue",
+    "review_task",
+}
 
 
 @dataclass
@@ -58,6 +65,7 @@ def fill(route, place, **instead):
         "run_id": place.run.pk,
         "job_id": place.job.pk,
         "export_id": place.export.pk,
+        "vote_id": place.ruling.pk,
         "row_a": place.rows[0],
         "row_b": place.rows[1],
     } | instead
@@ -65,10 +73,14 @@ def fill(route, place, **instead):
 
 
 def start_reviewing(client, run):
-    """Decide one pair, so that there is a history, and return another that is in hand."""
-    first, second = client.post(reverse("review:deal", args=[run.pk]), {"desk": "d"}).json()["hand"][:2]
-    vote = {"desk": "d", "pair": first, "action": "match", "token": uuid4()}
-    assert client.post(reverse("review:vote", args=[run.pk]), vote).status_code == 200
+    """Decide one record, so that there is a history, and return the card of another that is in hand."""
+    first, second = [
+        *client.post(reverse("review:deal", args=[run.pk]), {"desk": "d"}).json()["cards"].values()
+    ][:2]
+    assert (
+        client.post(reverse("review:vote", args=[run.pk]), ballot(first, "match", desk="d")).status_code
+        == 200
+    )
     return second
 
 
@@ -166,6 +178,8 @@ def test_every_url_keeps_to_its_rule(who, ours, home, sample_files, settings, tm
             with_people |= {name} if names_in(visit.text, sample_files) else set()
         statuses = {visit.response.status_code for visit in visits.values()} - {405}
         expected = {404} if name == "linkage:clusters" else {200, 201, 204, 302}  # only a dedupe has clusters
+        if name == "review:withdraw" and who == "administrator":  # who did not make that ruling
+            expected = {403}
         if not statuses or (who in rule.allowed and not statuses <= expected):
             faults.append(f"{name} did not work: {statuses}")
     assert not faults, "\n".join(faults)

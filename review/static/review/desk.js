@@ -1,9 +1,9 @@
-// The reviewer's desk. The server renders each pair; this shows them in turn and sends the decisions.
+// The reviewer's desk. The server renders each record with its candidates; this shows them in turn and sends the decisions.
 import { body, Outbox, post, Refused, SignedOut } from "./outbox.js";
 
 const EMPTY_POLL = 15000;
 const UNATTENDED = 10 * 60000;
-const KEPT = 50; // decided pairs whose cards stay at hand for undo
+const KEPT = 50; // decisions whose cards stay at hand for undo
 
 const $ = (id) => document.getElementById(id);
 const desk = $("desk");
@@ -11,10 +11,11 @@ const remarks = $("remarks");
 const buttonFor = (action) => desk.querySelector(`[data-action="${action}"]`);
 const fill = (text, values) => text.replace(/\{(\w+)\}/g, (_, name) => values[name]);
 
-const cards = new Map(); // by pair
-const done = desk.dataset.recent.split(" ").filter(Boolean).map((pair) => ({ pair: Number(pair) }));
+const cards = new Map(); // by case: those of the deck
+const done = desk.dataset.recent.split(" ").filter(Boolean).map((entry) => entry.split(":"))
+  .map(([id, token]) => ({ id: Number(id), token }));
 const times = [];
-let deck = []; // the pairs to come; the first is on the screen
+let deck = []; // the cases to come; the first is on the screen
 let card = null;
 let shownAt = 0;
 let emptyPage = null;
@@ -23,26 +24,29 @@ let poll;
 const outbox = new Outbox(desk.dataset.outbox, { send, receive, report });
 
 function send(fields) {
-  const have = deck.filter((pair) => cards.has(pair));
-  const unsent = outbox.waiting.map((decision) => decision.pair);
-  const want = cards.has(deck[0]) ? null : deck[0];
+  const have = deck.filter((id) => cards.has(id));
+  const unsent = outbox.waiting.map((decision) => decision.case);
+  // A card that is asked for must not be made before the decisions on it have arrived.
+  const want = cards.has(deck[0]) || unsent.includes(deck[0], 1) ? null : deck[0];
   const address = fields.action ? desk.dataset.vote : desk.dataset.deal;
   return post(address, { ...fields, want, have: [...have, ...unsent].join(" ") }).then((answer) => ({ ...answer, want }));
 }
 
 function receive(answer) {
-  for (const [pair, html] of Object.entries(answer.cards)) {
-    if (html && Number(pair) !== shownPair()) cards.set(Number(pair), parse(html));
+  // The server has not yet heard of what is in the outbox. And a record is never taken off the screen.
+  const pending = new Set(outbox.waiting.map((decision) => decision.case));
+  for (const [key, html] of Object.entries(answer.cards)) {
+    const id = Number(key);
+    if (html && id !== shownCase() && !pending.has(id)) cards.set(id, parse(html));
   }
-  // The server has not yet heard of what is in the outbox. And a pair is never taken off the screen.
-  const pending = new Set(outbox.waiting.map((decision) => decision.pair));
-  const gone = (pair) => pair === answer.want && !cards.has(pair);
-  deck = deck.filter((pair, place) => !gone(pair) && (!place || pending.has(pair) || answer.hand.includes(pair)));
-  deck.push(...answer.hand.filter((pair) => !deck.includes(pair) && !pending.has(pair)));
+  const gone = (id) => id === answer.want && !answer.cards[id] && !cards.has(id);
+  deck = deck.filter((id, place) => !gone(id) && (!place || pending.has(id) || answer.hand.includes(id)));
+  deck.push(...answer.hand.filter((id) => !deck.includes(id) && !pending.has(id)));
+  for (const id of cards.keys()) if (!deck.includes(id)) cards.delete(id);
   emptyPage = answer.empty ?? null;
   $("done").value = answer.done;
   $("progress").textContent = answer.progress;
-  if (answer.warning) Object.assign($("warning"), { textContent: answer.warning, hidden: false });
+  if (answer.warning) warn(answer.warning);
   show();
   if (deck.length && !card && !pending.size) outbox.ask();
 }
@@ -59,7 +63,8 @@ function report(error) {
 }
 
 const parse = (html) => document.createRange().createContextualFragment(html).firstElementChild;
-const shownPair = () => (card ? Number(card.dataset.pair) : null);
+const warn = (text) => Object.assign($("warning"), { textContent: text, hidden: false });
+const shownCase = () => (card ? Number(card.dataset.case) : null);
 const candidates = () => [...card.querySelectorAll(".candidate")];
 const compared = () => card.querySelector(".candidate:not([hidden])");
 
@@ -93,17 +98,21 @@ function watched() {
 
 function begin() {
   shownAt = performance.now();
+  card.dataset.opened ??= card.dataset.selected;
   scrollTo(0, 0);
   const tags = (card.dataset.tags ?? "").split(" ");
   for (const box of remarks.elements.tags) box.checked = tags.includes(box.value);
   $("note").value = card.dataset.note ?? "";
-  compare(0);
+  const find = $("find")?.firstElementChild;
+  if (find) find.href = find.dataset.address.replace(/0\/$/, `${card.dataset.rowB}/`);
+  compare(candidates().findIndex((candidate) => candidate.dataset.row === card.dataset.selected));
 }
 
 function compare(place) {
   const all = candidates();
   if (!all[place]) return;
   all.forEach((candidate, at) => (candidate.hidden = at !== place));
+  card.dataset.selected = all[place].dataset.row;
   card.querySelectorAll("[data-candidate]").forEach((button, at) => button.setAttribute("aria-pressed", at === place));
   const said = [...all[place].querySelectorAll(".said")].map((part) => part.textContent.replace(/·|\s+/g, " ").trim());
   $("spoken").textContent = said.join(". ");
@@ -111,26 +120,51 @@ function compare(place) {
 
 function decide(action) {
   if (!card) return;
-  const pair = deck.shift();
+  const [id, chosen] = [shownCase(), compared()];
+  if (action === "match" && "ruledOut" in chosen.dataset) return warn($("warning").dataset.ruledOut);
   const seconds = (performance.now() - shownAt) / 1000;
   const given = new FormData(remarks);
   const [tags, note] = [given.getAll("tags"), given.get("note")];
-  Object.assign(card.dataset, { tags: tags.join(" "), note });
-  card.querySelector(".earlier")?.remove();
-  done.push({ pair, skipped: action === "skip" });
+  // Undoing a correction brings back the earlier decision and its note. Otherwise what was typed stays.
+  const before = card.cloneNode(true);
+  if (card.querySelector(".earlier")) before.dataset.selected = card.dataset.opened;
+  else Object.assign(before.dataset, { tags: tags.join(" "), note });
+  const next = action === "non-match" && candidates().find((other) => other !== chosen && "asked" in other.dataset);
+  const shown = candidates().map((candidate) => candidate.dataset.row).join(" ");
+  const ballot = { candidate: chosen.dataset.row, shown, knew: card.dataset.knew, tags, note, seconds };
+  const token = outbox.add({ case: id, action, ...ballot, staying: next ? "on" : "" });
+  done.push({ id, token, before, skipped: action === "skip" });
+  delete done.at(-KEPT)?.before;
   if (action !== "skip") times.push(seconds);
-  const forgotten = done.at(-KEPT)?.pair;
-  if (!deck.includes(forgotten)) cards.delete(forgotten);
-  outbox.add({ pair, action, rival: compared().dataset.row, tags, note, seconds });
+  if (next) {
+    strike(chosen);
+    Object.assign(card.dataset, { selected: next.dataset.row, tags: "", note: "" });
+    begin();
+  } else {
+    cards.delete(deck.shift());
+  }
   acted(action);
+}
+
+function strike(candidate) {
+  const row = card.querySelectorAll(".rivals .standing")[candidates().indexOf(candidate)];
+  for (const place of [candidate.querySelector(".standing"), row]) {
+    const badge = Object.assign(document.createElement("span"), { className: "badge non-match" });
+    badge.textContent = $("warning").dataset.rejected;
+    place.replaceChildren(badge);
+  }
+  delete candidate.dataset.asked;
+  card.querySelector(".earlier")?.remove();
 }
 
 function undo() {
   if (!done.length) return;
-  const { pair, skipped } = done.pop();
+  const { id, token, before, skipped } = done.pop();
   if (!skipped) times.pop();
-  deck = [pair, ...deck.filter((other) => other !== pair)];
-  outbox.add({ pair, action: skipped ? "resume" : "undo" });
+  deck = [id, ...deck.filter((other) => other !== id)];
+  if (before) cards.set(id, before);
+  else cards.delete(id);
+  outbox.add(skipped ? { case: id, action: "resume" } : { case: id, action: "undo", undoes: token });
   acted("undo");
 }
 
@@ -147,15 +181,23 @@ function acted(action) {
 }
 
 async function reveal(names) {
-  const [asked, pair] = [card, shownPair()];
+  const asked = card;
   const fields = [...JSON.parse(asked.dataset.revealed ?? "[]"), ...names];
   try {
-    const answer = await post(desk.dataset.reveal, { pair, fields });
+    const answer = await post(desk.dataset.reveal, { case: shownCase(), fields });
     if (card !== asked) return;
-    const place = candidates().indexOf(compared());
-    card.replaceChildren(...parse(answer.card).children);
+    // Only the values are taken: which candidates are shown, and in what order, stays as it is.
+    const fresh = parse(answer.card);
+    for (const [place, candidate] of candidates().entries()) {
+      const again = fresh.querySelector(`.candidate[data-row="${candidate.dataset.row}"]`);
+      for (const part of again ? [".comparison", ".context"] : []) {
+        candidate.querySelector(part)?.replaceWith(again.querySelector(part) ?? "");
+      }
+      const cells = fresh.querySelectorAll(`.rivals [data-row="${candidate.dataset.row}"] td`);
+      card.querySelectorAll(".rivals tbody tr")[place]?.querySelectorAll("td").forEach((cell, at) => cell.replaceWith(cells[at] ?? cell));
+    }
     card.dataset.revealed = JSON.stringify(fields);
-    compare(place);
+    compare(candidates().indexOf(compared()));
     show();
     report(outbox.error);
   } catch (error) {
@@ -171,6 +213,7 @@ function revealDiffering() {
 const KEYS = {
   m: () => decide("match"),
   n: () => decide("non-match"),
+  x: () => decide("none"),
   u: () => decide("unsure"),
   s: () => decide("skip"),
   z: undo,
@@ -208,19 +251,19 @@ desk.addEventListener("click", (event) => {
 $("shortcuts").checked = localStorage.pareiaShortcuts !== "off";
 $("shortcuts").addEventListener("change", ({ target }) => (localStorage.pareiaShortcuts = target.checked ? "on" : "off"));
 
-addEventListener("beforeunload", (event) => {
-  if (outbox.waiting.length && !(outbox.error instanceof SignedOut)) event.preventDefault();
-});
+let signingIn = false; // which leads back here
+$("signed-out").querySelector("a").addEventListener("click", () => (signingIn = true));
+addEventListener("beforeunload", (event) => outbox.waiting.length && !signingIn && event.preventDefault());
 addEventListener("pagehide", () => outbox.waiting.length || navigator.sendBeacon(desk.dataset.release, body({})));
 
-const correcting = Number(new URLSearchParams(location.search).get("pair"));
+const correcting = Number(new URLSearchParams(location.search).get("case"));
 if (Number.isSafeInteger(correcting) && correcting > 0) deck.push(correcting);
 history.replaceState(null, "", location.pathname);
 // Decisions left over from before a reload are the newest, and the server has not listed them.
-for (const { pair, action } of outbox.waiting) {
-  const listed = done.findIndex((entry) => entry.pair === pair);
+for (const { case: id, action, token, undoes } of outbox.waiting) {
+  const listed = done.findLastIndex((entry) => (action === "resume" ? entry.skipped && entry.id === id : entry.token === (undoes ?? token)));
   if (listed >= 0) done.splice(listed, 1);
-  if (action !== "undo" && action !== "resume") done.push({ pair, skipped: action === "skip" });
+  if (action !== "undo" && action !== "resume") done.push({ id, token, skipped: action === "skip" });
 }
 report(null);
 show();

@@ -1,4 +1,4 @@
-// Decisions wait here until the server has them. They go one at a time and in order, and outlive a reload.
+// Decisions wait here until the server has them. They go one at a time and in order, and outlive the tab.
 
 const LONGEST_PAUSE = 5000;
 const PATIENCE = 20000;
@@ -36,25 +36,27 @@ export class Outbox {
   // outbox, and `report(error)` is told of every change, with null while all is well.
   constructor(key, { send, receive, report }) {
     Object.assign(this, { key, send, receive, report });
-    this.waiting = JSON.parse(sessionStorage.getItem(key) ?? "[]");
+    // One item a decision, so that two tabs cannot overwrite each other's. Both may send one; it counts once.
+    const kept = Object.keys(localStorage).filter((name) => name.startsWith(`${key}:`));
+    this.waiting = kept.map((name) => JSON.parse(localStorage.getItem(name))).sort((a, b) => a.made - b.made);
     this.error = null;
   }
 
-  add(decision) {
-    this.waiting.push({ ...decision, token: token() });
-    this.#changed();
+  // Returns the token by which the server knows the decision.
+  add(fields) {
+    const made = Math.max(Date.now(), (this.waiting.at(-1)?.made ?? 0) + 1);
+    const decision = { ...fields, token: token(), made };
+    this.waiting.push(decision);
+    localStorage.setItem(`${this.key}:${decision.token}`, JSON.stringify(decision));
+    this.report(this.error);
     this.#pump();
+    return decision.token;
   }
 
   // A request that decides nothing, sent after the decisions so that its answer is up to date.
   ask(fields = {}) {
     this.#asked = fields;
     this.#pump();
-  }
-
-  #changed() {
-    sessionStorage.setItem(this.key, JSON.stringify(this.waiting));
-    this.report(this.error);
   }
 
   async #pump() {
@@ -71,10 +73,10 @@ export class Outbox {
         this.error = error;
       }
       const finished = answer || this.error instanceof Refused;
-      if (finished && next === this.waiting[0]) this.waiting.shift();
+      if (finished && next === this.waiting[0]) localStorage.removeItem(`${this.key}:${this.waiting.shift().token}`);
       if (finished && next === this.#asked) this.#asked = null;
       if (answer) this.receive(answer);
-      this.#changed();
+      this.report(this.error);
       if (!finished) await new Promise((resume) => setTimeout(resume, pause));
       pause = finished ? 250 : Math.min(2 * pause, LONGEST_PAUSE);
     }
