@@ -9,8 +9,9 @@ from django.utils.translation import gettext_lazy as _
 from linkage import access, audit
 from linkage.mapping_forms import KIND_NAMES
 from linkage.models import Project
+from linkage.pipeline.encode.ids import check_id_column
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.spec import Field, Kind, Spec, to_toml
+from linkage.pipeline.spec import SIDES, Field, Kind, Spec, to_toml
 
 ROWS = 9
 USUAL = {
@@ -51,7 +52,10 @@ class SpecForm(forms.Form):
                 fields.append(Field(f"{kind}_{row + 1}" if repeated else kind.value, kind, a, b))
         if not fields:
             raise InputError("Choose at least one field to compare.")
-        return Spec(tuple(fields), given["id_a"] or None, given["id_b"] or None)
+        spec = Spec(tuple(fields), given["id_a"] or None, given["id_b"] or None)
+        for side in SIDES:
+            check_id_column(spec, side)
+        return spec
 
 
 def page(request: HttpRequest, project_id: int) -> HttpResponse:

@@ -33,6 +33,9 @@ def run(arguments: Namespace) -> None:
         raise InputError("--out must not be one of the input files.")
     spec, key = with_dates(read_spec(arguments.spec), arguments.dates), read_key(arguments.key_file)
     table = open_table(arguments.file)
+    side = arguments.side or side_of(table, spec)
     with on_compile(lambda: print(COMPILING, file=sys.stderr)):
-        rows = encode_file(table, spec, arguments.side or side_of(table, spec), key, arguments.out)
-    print(f"Encoded {rows:,} records into {arguments.out}.")
+        rows = encode_file(table, spec, side, key, arguments.out)
+    print(f"Encoded {rows:,} records into {arguments.out}, as side {side} of the spec.")
+    print(f"Encoded: {', '.join(column for column in spec.columns(side) if column != spec.id_column(side))}")
+    print(f"Handed over as it is: {spec.id_column(side) or 'no column'}")

@@ -9,7 +9,7 @@ import binascii
 import hashlib
 import json
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -20,11 +20,12 @@ import pyarrow as pa
 from linkage.pipeline.clean.survey import records_of, survey
 from linkage.pipeline.encode.bloom import PART_WORDS
 from linkage.pipeline.encode.conceal import conceal
+from linkage.pipeline.encode.ids import check_id_column, check_ids
 from linkage.pipeline.encode.records import Encoded, encode, fold_parts
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.read import Table, open_table
 from linkage.pipeline.results import Array
-from linkage.pipeline.spec import Field, Method, Side, Spec, from_dict, to_dict
+from linkage.pipeline.spec import SIDES, Field, Method, Side, Spec, from_dict, to_dict
 from linkage.pipeline.store import replacing
 from linkage.pipeline.threads import ordered_map
 
@@ -57,7 +58,7 @@ class EncodedFile:
 Source = Table | EncodedFile
 
 
-def open_source(source: Any, name: str | None = None) -> Source:
+def open_source(source: Any, name: str | None = None, columns: Sequence[str] = ()) -> Source:
     """An encoded file if that is what `source` is, else whatever `open_table` makes of it."""
     if isinstance(source, EncodedFile):
         return source
@@ -68,7 +69,7 @@ def open_source(source: Any, name: str | None = None) -> Source:
             return _open_clks(path, name or path.name)
         if start.startswith(b"PAR1") and (ours := _open_parquet(path, name or path.name)):
             return ours
-    return open_table(source, name)
+    return open_table(source, name, columns)
 
 
 def shared_spec(a: Source, b: Source | None, wanted: Spec) -> Spec:
@@ -116,9 +117,22 @@ def read_key(path: Path) -> bytes:
 
 
 def side_of(table: Table, spec: Spec) -> Side:
-    """Which of a spec's two mappings fits this file."""
-    fits: list[Side] = [side for side in ("a", "b") if set(spec.columns(side)) <= set(table.columns)]
-    return fits[0] if fits else "a"
+    """Which of a spec's two mappings fits this file. If neither does, the nearer, whose error helps more."""
+    absent = {side: len(set(spec.columns(side)) - set(table.columns)) for side in SIDES}
+    a, b = (
+        (
+            spec.id_column(side),
+            spec.key_column(side),
+            [(f.columns(side), f.layout(side)) for f in spec.fields],
+        )
+        for side in SIDES
+    )
+    if not any(absent.values()) and a != b:
+        raise InputError(
+            "%(file)s has the columns of both the spec's files. Say which it is, with --side a or --side b.",
+            file=table.name,
+        )
+    return min(SIDES, key=absent.__getitem__)
 
 
 def encode_file(table: Table, spec: Spec, side: Side, key: bytes, out: Path) -> int:
@@ -127,6 +141,7 @@ def encode_file(table: Table, spec: Spec, side: Side, key: bytes, out: Path) -> 
 
     if not spec.fields:
         raise InputError("The spec names no field to encode.")
+    check_id_column(spec, side)
     surveyed = survey(table, spec, side)
     if not surveyed.rows:
         raise InputError("%(file)s has no records.", file=table.name)
@@ -139,6 +154,7 @@ def encode_file(table: Table, spec: Spec, side: Side, key: bytes, out: Path) -> 
     header = {"pareia": json.dumps({"format": FORMAT_VERSION, "spec": to_dict(common), "check": check})}
 
     def packed(records: pa.RecordBatch) -> pa.RecordBatch:
+        check_ids(records, spec, side)
         hidden = conceal(encode(records, spec, surveyed, key), spec, key)
         arrays = {"parts": hidden.parts, "words": hidden.words, "atoms": hidden.atoms.T}
         arrays |= {} if spec.method is Method.WEIGHTED else {"whole": hidden.whole}

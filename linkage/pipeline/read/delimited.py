@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -33,7 +33,7 @@ _RAGGED = Message(
 class DelimitedTable(Table):
     path: Path
 
-    def __init__(self, path: Path, name: str) -> None:
+    def __init__(self, path: Path, name: str, known: Sequence[str] = ()) -> None:
         start = b""
         for block, _ in read_blocks(path, name, FIRST_BLOCK, FIRST_BLOCK):
             start += block
@@ -45,7 +45,7 @@ class DelimitedTable(Table):
         readings = {delimiter: _split(lines, delimiter) for delimiter in DELIMITERS}
         self._delimiter = max(DELIMITERS, key=lambda each: usual_width(readings[each][0])[::-1])
         rows, line_counts = readings[self._delimiter]
-        header = find_header(rows)
+        header = find_header(rows, known)
         self._data_start = len("".join(lines[: line_counts[header.rows_above_data]]).encode())
         self._newline = b"\r" if start.count(b"\r") > 2 * start.count(b"\n") else b"\n"
         super().__init__(name, path, header.names)

@@ -3,6 +3,7 @@
 import re
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import fastexcel
@@ -21,25 +22,27 @@ _UNREADABLE = Message(
 
 
 class ExcelTable(FrameTable):
-    def __init__(self, path: Path, name: str) -> None:
+    def __init__(self, path: Path, name: str, known: Sequence[str] = ()) -> None:
         try:
             if zipfile.is_zipfile(path):
                 _check_archive(path, name)
             workbook = fastexcel.read_excel(path.read_bytes())
-            sheets = {sheet: _sheet(workbook, sheet, name) for sheet in workbook.sheet_names}
+            sheets = {sheet: _sheet(workbook, sheet, name, known) for sheet in workbook.sheet_names}
         except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError):
             raise InputError(_UNREADABLE, file=name) from None
         super().__init__(_sheet_of_people(sheets, name), name)
         self.path = path
 
 
-def _sheet(workbook: fastexcel.ExcelReader, sheet: str, name: str) -> pa.Table:
+def _sheet(workbook: fastexcel.ExcelReader, sheet: str, name: str, known: Sequence[str]) -> pa.Table:
     loaded = workbook.load_sheet(sheet, header_row=None, dtypes="string", schema_sample_rows=1)
     if loaded.visible != "visible" or not loaded.height:
         return pa.table({})
     limits.check_columns(name, loaded.width)
     columns = [without_midnight(values.fill_null("")) for values in loaded.to_arrow().columns]
-    header = find_header(list(zip(*(values[:FIRST_ROWS].to_pylist() for values in columns), strict=True)))
+    header = find_header(
+        list(zip(*(values[:FIRST_ROWS].to_pylist() for values in columns), strict=True)), known
+    )
     if not header.names:
         return pa.table({})
     return pa.table(columns, names=unique_names(header.names)).slice(header.rows_above_data)

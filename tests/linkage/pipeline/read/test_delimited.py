@@ -74,6 +74,38 @@ def test_a_file_with_no_header_keeps_its_first_row(saved):
     assert read(saved(as_csv(ROWS))) == ([f"column {place}" for place in (1, 2, 3, 4)], ROWS)
 
 
+WORDS_ONLY = [
+    ["Ana Lima", "Eva Nascimento", "F", "Recife"],
+    ["Rui Lima", "Eva Costa", "M", "Natal"],
+    ["Bia Souza", "Inês Brito", "F", "Recife"],
+]
+
+
+@pytest.mark.parametrize("born", [[[], [], []], [["IGNORADO"], ["1990-01-02"], ["1985-03-04"]]])
+def test_a_first_record_of_words_is_not_taken_for_a_header(saved, born):
+    rows = [row + more for row, more in zip(WORDS_ONLY, born, strict=True)]
+    columns, found = read(saved(as_csv(rows)))
+    assert (columns[0], found) == ("column 1", rows)
+
+
+def test_a_file_that_was_read_with_a_header_keeps_it(saved):
+    table = open_table(saved(as_csv(WORDS_ONLY)), columns=WORDS_ONLY[0])
+    assert (table.columns, len(table.head(9))) == (WORDS_ONLY[0], 2)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "who,kin,kind,place\n" + as_csv(WORDS_ONLY),
+        2 * ("who,kin,kind,place\n" + as_csv(WORDS_ONLY)),
+        "name,mother\nno name,Eva\nRui,unknown mother\n",
+        "team,bed\nteam 1,bed 4\nteam 2,bed 9\n",
+    ],
+)
+def test_a_header_stays_one_though_its_words_come_again(saved, text):
+    assert read(saved(text))[0] == text.split("\n")[0].split(",")
+
+
 def test_numbered_headers_are_not_taken_for_data(saved):
     assert read(saved("V001,V002\n1,Ana\n2,Rui\n"))[0] == ["V001", "V002"]
 
