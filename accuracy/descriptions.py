@@ -3,27 +3,32 @@
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from accuracy.stats.bias import breakdown, by_column
-from accuracy.stats.groupings import cleaned_fields, standard_groupings
+from accuracy.stats.bias import SMALLEST_GROUP, breakdown, by_column
+from accuracy.stats.groupings import cleaned_fields, people_of, standard_groupings
 from accuracy.stats.session import Session
-from linkage import exports, outcome, quality
+from linkage import outcome, quality, releases
 from linkage.models import Run
 from linkage.pipeline.profile import profile
 
 
 def describe_bias(run: Run, session: Session, columns: list[str]) -> dict[str, Any]:
     fields = cleaned_fields(session.frame.run)
-    groupings = list(standard_groupings(fields))
+    groupings, people = list(standard_groupings(fields)), people_of(session.frame, fields)
     if columns:
         table = (run.dataset_b or run.dataset_a).open()
         values = pa.Table.from_batches(table.batches(columns), pa.schema([(c, pa.string()) for c in columns]))
         groupings += [("column", column, by_column(values[column])) for column in columns]
+    too_few = len(np.unique(people)) < SMALLEST_GROUP
     return {
         "exact": session.exact,
+        "too_few": too_few,
         "breakdowns": [
-            {"by": by, "name": name, **breakdown(session, groups)} for by, name, groups in groupings
+            {"by": by, "name": name, **breakdown(session, groups, people)}
+            for by, name, groups in groupings
+            if not too_few
         ],
     }
 
@@ -33,7 +38,7 @@ def describe_quality(run: Run) -> dict[str, Any]:
     same_fields = run.mapping is not None and run.mapping.asked.fields == run.asked.fields
     known = (run.mapping and same_fields and quality.profiles(run.mapping)) or {}
     files = []
-    for side, dataset in exports.plain_files(run).items():
+    for side, dataset in releases.plain_files(run).items() if run.asked.fields else ():
         found = known.get(side) or asdict(profile(dataset.open(), outcome.stored(run).spec, side))
         fields = [
             {

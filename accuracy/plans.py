@@ -1,11 +1,14 @@
 """The targets that a manager sets, and what review costs in hours."""
 
 from django.contrib.auth.models import User
+from django.http import Http404
 from django.utils.translation import gettext_noop
 
 from accuracy.models import Plan
-from linkage import access, audit
-from linkage.models import Run
+from linkage import access, audit, releases
+from linkage.models import Role, Run
+from linkage.pipeline.export.columns import Column
+from linkage.pipeline.spec import Side
 from review import pace
 
 ASSUMED_SECONDS = 10.0  # for one review, until the team's own pace is known
@@ -22,8 +25,16 @@ def set_targets(user: User, run: Run, *, ppv: float, missed: float, hours: float
     audit.record(user, run.project, action, run=run.pk, ppv=ppv, missed=missed)
 
 
+def bias_columns(run: Run, role: Role | None) -> list[str]:
+    """The columns of B whose tables someone in this role may see: for an analyst, the released ones."""
+    side: Side = "b" if run.dataset_b else "a"
+    columns, released = releases.files(run)[side].columns, releases.of(run)
+    return [name for name in columns if role is Role.MANAGER or Column.typed(side, name) in released]
+
+
 def set_bias_column(user: User, run: Run, column: str, *, shown: bool) -> None:
-    access.require(user, run.project, access.ANALYSTS)
+    if column not in bias_columns(run, access.require(user, run.project, access.ANALYSTS)):
+        raise Http404
     columns = [name for name in plan_of(run).bias_columns if name != column] + [column] * shown
     Plan.objects.update_or_create(run=run, defaults={"bias_columns": columns})
     action = gettext_noop("Changed the columns of the bias table of run %(run)s")

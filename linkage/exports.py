@@ -2,84 +2,117 @@
 
 import io
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import BinaryIO
 
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils.translation import gettext_noop
 
-from linkage import access, audit, datasets, jobs, outcome, queues
-from linkage.models import Dataset, Export, Job, Run
-from linkage.pipeline.export.columns import identifying_columns
-from linkage.pipeline.export.mart import Contents, Source, write_mart
+from linkage import access, audit, field_titles, jobs, outcome, queues, releases, sources
+from linkage.models import Dataset, Export, Job, PseudonymKey, Run
+from linkage.pipeline.export.columns import Column
+from linkage.pipeline.export.mart import Contents, Mart, write_mart
+from linkage.pipeline.export.pseudonyms import pseudonyms
 from linkage.pipeline.export.write import write_csv
 from linkage.pipeline.outputs import clusters_table, links_table
+from linkage.pipeline.results import Array
 from linkage.pipeline.spec import Side
 
 MAKE = "linkage.exports.make"
 MANY_RECORDS = 2_000_000
+Audience = Export.Audience
 
 
-def plain_files(run: Run) -> dict[Side, Dataset]:
-    """The files that have columns to give; an encoded one has none."""
-    files: dict[Side, Dataset | None] = {"a": run.dataset_a, "b": run.dataset_b}
-    return {side: dataset for side, dataset in files.items() if dataset and not dataset.encoded}
+def open_to_analysts(export: Export, released: Collection[Column]) -> bool:
+    """Asked at each download, so that withdrawing a column closes the marts that hold it."""
+    if export.audience == Audience.RELEASED:
+        return set(export.held) <= set(released)
+    return export.audience == Audience.OPENED
 
 
-def identifying(run: Run) -> dict[Side, list[str]]:
-    return {
-        side: identifying_columns(datasets.first_rows(dataset), run.asked, side)
-        for side, dataset in plain_files(run).items()
-    }
+def _require_access(user: User, export: Export) -> None:
+    is_open = open_to_analysts(export, releases.of(export.run))
+    access.require(user, export.project, access.ANALYSTS if is_open else access.MANAGERS)
 
 
 @transaction.atomic
-def order(user: User, run: Run, contents: str, format: str, columns: Mapping[Side, Sequence[str]]) -> Export:
-    if run.dataset_b and contents.startswith("unlinked"):
-        columns = {side: names for side, names in columns.items() if side == Contents(contents).side}
-    personal = any(set(columns.get(side, ())) & set(names) for side, names in identifying(run).items())
-    access.require(user, run.project, access.MANAGERS if personal else access.ANALYSTS)
-    export = Export.objects.create(
-        run=run, user=user, contents=contents, format=format, columns=columns, identifying=personal
-    )
-    records = sum(dataset.rows or 0 for dataset in plain_files(run).values())
+def order(
+    user: User,
+    run: Run,
+    contents: str,
+    format: str,
+    columns: Sequence[Column] = (),
+    *,
+    row_numbers: bool = False,
+) -> Export:
+    """Analysts can have only released columns, and no row numbers."""
+    columns = Contents(contents).fitting(columns, dedupe=run.dataset_b is None)
+    export = Export(run=run, user=user, contents=contents, format=format)
+    export.columns = [column.to_list() for column in columns]
+    export.audience = Audience.MANAGERS if row_numbers else Audience.RELEASED
+    _require_access(user, export)
+    export.save()
+    records = sum(dataset.rows or 0 for dataset in releases.files(run).values())
     slow = records > MANY_RECORDS // (10 if format == "xlsx" else 1)
     export.job = jobs.enqueue(
         MAKE, export.pk, run.project, queue=queues.LONG if slow else queues.SHORT, user=user
     )
     export.save(update_fields=["job"])
     action = gettext_noop("Made the export %(export)s. Columns: %(columns)s")
-    if personal:
+    if not open_to_analysts(export, releases.of(run)):
         action = gettext_noop("Made the export %(export)s, with identifying columns. Columns: %(columns)s")
-    chosen = ", ".join(f"{side}_{name}" for side, names in columns.items() for name in names)
+    chosen = ", ".join(["row"] * row_numbers + [column.name for column in columns])
     audit.record(user, run.project, action, export=str(export), columns=chosen or "–")
     return export
 
 
 def make(job: Job) -> dict[str, int]:
     export = Export.objects.get(pk=job.subject_id)
-    run = export.run
-    wanted = {side: dataset for side, dataset in plain_files(run).items() if export.columns.get(side)}
-    sources = {side: Source(dataset.open(), export.columns[side]) for side, dataset in wanted.items()}
+    run, columns = export.run, export.held
+    files, stored = releases.files(run), outcome.stored(run)
+    sizes: dict[Side, int] = {"a": stored.count_a, "b": stored.count_b}
+    mart = Mart(
+        Contents(export.contents),
+        columns,
+        {side: files[side].open() for column in columns for side in column.sides},
+        None if export.row_numbers else {side: _pseudonyms(files[side], sizes[side]) for side in files},
+        {} if export.audience == Audience.MANAGERS else field_titles.stand_ins(run),
+    )
     shutil.rmtree(export.folder, ignore_errors=True)  # what a killed attempt left
     export.folder.mkdir(parents=True)
-    rows = write_mart(
-        export.file,
-        outcome.stored(run),
-        outcome.current(run),
-        Contents(export.contents),
-        sources,
-        outcome.labels(run),
-        lambda fraction: jobs.report(job, gettext_noop("joining the records"), fraction),
-    )
+    progress = partial(jobs.report, job, gettext_noop("joining the records"))
+    decisions, labels = outcome.current(run), outcome.labels(run)
+    rows = write_mart(export.file, stored, decisions, mart, labels=labels, progress=progress)
     return {"rows": rows, "lower": run.cutoffs.lower, "upper": run.cutoffs.upper}
 
 
+def _pseudonyms(dataset: Dataset, size: int) -> Callable[[Array], Array]:
+    """By a record's number in its source, which it keeps in every run and every newer version."""
+    secret = PseudonymKey.objects.get_or_create(project_id=dataset.project_id)[0].secret.encode()
+    numbering = sources.numbering(dataset, size)
+    return lambda rows: pseudonyms(numbering.numbers(rows), secret, dataset.source_id)
+
+
 def hand_out(user: User, export: Export) -> BinaryIO:
-    access.require(user, export.project, access.MANAGERS if export.identifying else access.ANALYSTS)
+    _require_access(user, export)
     audit.record(user, export.project, gettext_noop("Downloaded the export %(export)s"), export=str(export))
     return export.file.open("rb")
+
+
+@transaction.atomic
+def set_opened(user: User, export: Export, opened: bool) -> None:
+    """Open a mart that was made before there were releases to analysts, or close it again."""
+    access.require(user, export.project, access.MANAGERS)
+    before, after = Audience.UNCHECKED, Audience.OPENED
+    action = gettext_noop("Opened the export %(export)s to analysts")
+    if not opened:
+        before, after, action = after, before, gettext_noop("Closed the export %(export)s to analysts")
+    export.project.lock()
+    if found := Export.objects.filter(pk=export.pk, audience=before):
+        found.update(audience=after)
+        audit.record(user, export.project, action, export=str(export))
 
 
 def hand_out_links(user: User, run: Run, clusters: bool = False) -> BinaryIO:

@@ -1,9 +1,14 @@
-"""What a field is called on a page, in the reader's language."""
+"""What a field is called on a page, in the reader's language, and to those who may not see the files."""
 
+import re
 from collections import Counter
+from collections.abc import Mapping
 
 from django.utils.translation import gettext_lazy as _
 
+from linkage import releases
+from linkage.models import Run
+from linkage.pipeline.guess.headers import meaning, words
 from linkage.pipeline.spec import Field, Kind, Spec
 
 TITLES = {
@@ -33,3 +38,35 @@ def title_of(name: str, spec: Spec) -> str:
     """A name that is no field's stays as it is."""
     named = {field.name: title for field, title in zip(spec.fields, titles(spec), strict=True)}
     return named.get(name, name)
+
+
+def stand_ins(run: Run) -> dict[str, str]:
+    """Names such as `text_4`, by kind and place, for the fields that are named after an unreleased column.
+
+    What was read as a file's header may be somebody's record, and no guess can rule that out.
+    """
+    spec, released = run.asked, {name for column in releases.of(run) for _, name in column.inputs}
+    headers = {
+        name for side, file in releases.files(run).items() for name in file.columns + spec.columns(side)
+    }
+    hidden = {_stem(name) for name in headers} - {_stem(name) for name in released} - set(Kind)
+    own, names = {field.name for field in spec.fields}, {}
+    for place, field in enumerate(spec.fields, 1):
+        stem, about = _stem(field.name), meaning(_stem(field.name))
+        if stem in hidden and not (about and about.subject == stem):
+            name = f"{field.kind}_{place}"
+            while name in own:
+                name += "_"
+            names[field.name] = name
+    return names
+
+
+def _stem(name: str) -> str:
+    """Of a header, and alike of any field that was named after it."""
+    return re.sub(r"(_\d\d?)+$", "", words(name).replace(" ", "_"))
+
+
+def veiled(text: str, names: Mapping[str, str]) -> str:
+    """A field's name, a blocking key or a message, with each of `names` replaced by its stand-in."""
+    either = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(rf"(?<![\w.])(?:{either})(?!\w)", lambda found: names[found[0]], text) if names else text

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from linkage.views import datasets, encoding, exports, mappings, quality
+from linkage.views import datasets, encoding, exports, mappings, quality, releases
 
 urlpatterns = [
     path("projects/<int:project_id>/files/upload/", datasets.upload, name="upload"),
@@ -13,8 +13,10 @@ urlpatterns = [
     path("mappings/<int:mapping_id>/quality/", quality.page, name="quality"),
     path("mappings/<int:mapping_id>/missing/", quality.declare, name="declare_missing"),
     path("runs/<int:run_id>/exports/", exports.page, name="exports"),
+    path("runs/<int:run_id>/exports/release/", releases.page, name="release"),
     path("runs/<int:run_id>/links.csv", exports.links, name="links"),
     path("runs/<int:run_id>/clusters.csv", exports.links, {"name": "clusters"}, name="clusters"),
     path("exports/<int:export_id>/download/", exports.download, name="download_export"),
+    path("exports/<int:export_id>/open/", exports.set_opened, name="open_export"),
     path("exports/<int:export_id>/delete/", exports.delete, name="delete_export"),
 ]

@@ -13,7 +13,7 @@ from accuracy.stats.intervals import Floats
 from accuracy.stats.session import Session
 
 MOST_GROUPS = 30
-SMALLEST_GROUP = 10  # a rarer value could point to a person, so it is pooled
+SMALLEST_GROUP = 10  # people; a smaller group could point to one of them
 BANDS = 5
 NOTABLE = 0.1  # the usual threshold for a standardised difference
 
@@ -44,11 +44,33 @@ def by_column(values: pa.ChunkedArray) -> Grouping:
     if pc.count_distinct(values).as_py() <= MOST_GROUPS or numeric.to_numpy().sum() < 0.95 * present.sum():
         return by_value(values)
     numbers = pc.if_else(numeric, values, "nan").cast(pa.float64()).to_numpy()
-    edges = np.unique(np.nanquantile(numbers, np.arange(1, BANDS) / BANDS, method="higher"))
+    edges = np.nanquantile(numbers, np.arange(1, BANDS) / BANDS, method="higher")
+    # Rounded, since an edge is some record's own value.
+    edges = np.unique([float(f"{edge:.4g}") for edge in edges])
     texts = [f"{edge:.15g}" for edge in edges]
     names = [f"< {texts[0]}", *(f"{low} – <{high}" for low, high in pairwise(texts)), f"≥ {texts[-1]}"]
     code = np.where(np.isnan(numbers), len(names) + ~present, np.searchsorted(edges, numbers, "right"))
     return Grouping(names, code)
+
+
+def without_small_groups(grouping: Grouping, people: Indices) -> tuple[Indices, int | None]:
+    """Codes under which no group has under ten `people`; and the named group that took in the rest, if any.
+
+    Small groups join the pooled rest. If that is small too it joins the smallest other group: were it
+    merely left out, the totals would give it away.
+    """
+    rest, count = len(grouping.names), len(grouping.names) + 2
+
+    def sizes(code: Indices) -> Indices:
+        return np.bincount(np.unique(people * count + code) % count, minlength=count)
+
+    code = np.where(sizes(grouping.code)[grouping.code] < SMALLEST_GROUP, rest, grouping.code)
+    held = sizes(code)
+    large = np.flatnonzero(held >= SMALLEST_GROUP)
+    if not 0 < held[rest] < SMALLEST_GROUP or not len(large):
+        return code, None
+    host = int(large[held[large].argmin()])
+    return np.where(code == rest, host, code), host
 
 
 def standardised_differences(one: Floats, other: Floats) -> tuple[Floats, float]:
@@ -61,20 +83,25 @@ def standardised_differences(one: Floats, other: Floats) -> tuple[Floats, float]
     return gap / np.sqrt(np.maximum(variance, floor)), max(float(overall), 0) ** 0.5
 
 
-def breakdown(session: Session, grouping: Grouping) -> dict[str, Any]:
-    """Plain data. A group's `name` is None for the pooled rest, and empty for missing values."""
+def breakdown(session: Session, grouping: Grouping, people: Indices) -> dict[str, Any]:
+    """Plain data. A group's `name` is None for the pooled rest, and empty for missing values.
+
+    `people` gives each B record a number, which the records of one person share.
+    """
     names = [*grouping.names, None, ""]
-    records = np.bincount(grouping.code, minlength=len(names))
-    linked = np.bincount(grouping.code[session.frame.link != NOBODY], minlength=len(names))
+    code, host = without_small_groups(grouping, people)
+    records = np.bincount(code, minlength=len(names))
+    linked = np.bincount(code[session.frame.link != NOBODY], minlength=len(names))
     unlinked = records - linked
     comparable = linked.any() and unlinked.any()
     of_linked, of_unlinked = (counts / max(counts.sum(), 1) for counts in (linked, unlinked))
     differences, overall = standardised_differences(of_linked, of_unlinked)
     groups = []
     for at in np.flatnonzero(records):
-        figures = session.figures(grouping.code == at)
+        figures = session.figures(code == at)
         groups.append({
-            "name": names[at], "records": int(records[at]), "linked": int(linked[at]),
+            "name": names[at], "with_rest": bool(at == host),
+            "records": int(records[at]), "linked": int(linked[at]),
             "link_rate": linked[at] / records[at], "of_linked": of_linked[at], "of_unlinked": of_unlinked[at],
             "difference": differences[at] if comparable else None,
             "notable": bool(comparable and abs(differences[at]) >= NOTABLE),

@@ -1,24 +1,29 @@
 """The subgroups that a run's own fields give: sex, decade of birth, region, categories, missing fields."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from accuracy.stats.bias import Grouping, by_value
+from accuracy.stats.frame import Frame, Indices
 from linkage.pipeline.clean.survey import Surveyor
+from linkage.pipeline.clean.text import hash_texts
 from linkage.pipeline.clean.values import clean_text
+from linkage.pipeline.export.coarse import states
+from linkage.pipeline.outputs import clusters_of
 from linkage.pipeline.spec import Field, Kind
 from linkage.pipeline.store import StoredRun
 
 
 def cleaned_fields(run: StoredRun) -> dict[Field, pa.ChunkedArray]:
-    """B's fields as the engine saw them. An encoded run has none."""
-    if run.encoded:
+    """B's fields as the engine saw them. An encoded run has none, nor has one on a key alone."""
+    if run.encoded or not run.spec.fields:
         return {}
     batches = run.all_records("b").drop_columns("row").to_batches()
-    surveyor = Surveyor(run.spec, "b", "B")
+    surveyor = Surveyor(replace(run.spec, key_a=None, key_b=None), "b", "B")  # a run stores no key
     for batch in batches:
         surveyor.add(batch)
     survey = surveyor.finish()
@@ -28,6 +33,19 @@ def cleaned_fields(run: StoredRun) -> dict[Field, pa.ChunkedArray]:
         )
         for field in run.spec.fields
     }
+
+
+def people_of(frame: Frame, fields: dict[Field, pa.ChunkedArray]) -> Indices:
+    """A number for each B record, shared by those that the run takes for one person or cannot tell apart."""
+    run, people = frame.run, np.arange(frame.size)
+    if run.spec.dedupe:
+        return clusters_of(run, frame.now, frame.labels).astype(np.intp)
+    if fields:
+        batches = pa.table({field.name: values for field, values in fields.items()}).to_batches()
+        people = np.unique(np.concatenate([hash_texts(b.columns) for b in batches]), return_inverse=True)[1]
+    links = frame.now.take(frame.now.linked)
+    people[links.row_b] = frame.size + links.row_a.astype(np.intp)
+    return people
 
 
 def standard_groupings(fields: dict[Field, pa.ChunkedArray]) -> Iterator[tuple[str, str, Grouping]]:
@@ -41,11 +59,7 @@ def standard_groupings(fields: dict[Field, pa.ChunkedArray]) -> Iterator[tuple[s
                 by_value(pc.replace_substring_regex(values, r"^(\d{3})\d.*", r"\10–\19")),
             )
         elif field.kind is Kind.MUNICIPALITY and _ibge_codes(values):
-            yield (
-                "state",
-                field.name,
-                by_value(pc.replace_substring_regex(values, r"^(?:(\d\d)\d{4}|.*)$", r"\1")),
-            )
+            yield "state", field.name, by_value(states(values))
         elif field.kind in (Kind.SEX, Kind.CATEGORY, Kind.MUNICIPALITY):
             yield "value", field.name, by_value(values)
     if fields:
@@ -54,6 +68,5 @@ def standard_groupings(fields: dict[Field, pa.ChunkedArray]) -> Iterator[tuple[s
 
 
 def _ibge_codes(values: pa.ChunkedArray) -> bool:
-    """Their first two digits are the state."""
-    coded = pc.match_substring_regex(values, r"^[1-5]\d{5}$").to_numpy().sum()
+    coded = pc.not_equal(states(values), "").to_numpy().sum()
     return bool(coded > 0.9 * pc.not_equal(values, "").to_numpy().sum())

@@ -1,37 +1,30 @@
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
 from accuracy import plans, wording
 from accuracy.findings import Depth
 from accuracy.views.freshness import figures_context
-from linkage import access, exports
-from linkage.models import Run
+from linkage import access
+from linkage.models import Role
 
 
 @require_http_methods(["GET", "POST"])
 def page(request: HttpRequest, run_id: int) -> HttpResponse:
-    run = access.finished_run(request, run_id, access.ANALYSTS)
-    columns = _columns(run)
+    run, user = access.finished_run(request, run_id, access.ANALYSTS), access.user(request)
     if request.method == "POST":
-        if request.POST.get("column") not in columns:
-            raise Http404
-        plans.set_bias_column(
-            access.user(request), run, request.POST["column"], shown="remove" not in request.POST
-        )
+        plans.set_bias_column(user, run, request.POST.get("column", ""), shown="remove" not in request.POST)
         return redirect("accuracy:bias", run.pk)
-    context, chosen = figures_context(request, run, Depth.BIAS), plans.plan_of(run).bias_columns
+    columns, chosen = (
+        plans.bias_columns(run, access.role_of(user, run.project)),
+        plans.plan_of(run).bias_columns,
+    )
+    context = figures_context(request, run, Depth.BIAS)
+    context["columns"] = [column for column in columns if column not in chosen]
+    context["released"] = plans.bias_columns(run, Role.ANALYST)
     if finding := context["shown"].bias:
-        context["found"] = finding.content
-        context["breakdowns"] = wording.titled(finding.content["breakdowns"], run.asked)
-    return render(
-        request, "accuracy/bias.html", context | {"columns": [c for c in columns if c not in chosen]}
-    )
-
-
-def _columns(run: Run) -> list[str]:
-    """Those of B that cannot tell who a record is about."""
-    personal = exports.identifying(run).get("b" if run.dataset_b else "a")
-    return (
-        [] if personal is None else [c for c in (run.dataset_b or run.dataset_a).columns if c not in personal]
-    )
+        allowed = [
+            one for one in finding.content["breakdowns"] if one["by"] != "column" or one["name"] in columns
+        ]
+        context |= {"found": finding.content, "breakdowns": wording.titled(allowed, run.asked)}
+    return render(request, "accuracy/bias.html", context)

@@ -1,5 +1,5 @@
 from linkage.models.datasets import Dataset, Mapping, Source
-from linkage.models.exports import Export
+from linkage.models.exports import Export, PseudonymKey, Release
 from linkage.models.jobs import Job
 from linkage.models.projects import AppendOnly, AuditEntry, Membership, Project, Role, TemporaryPassword
 from linkage.models.runs import Estimate, Run
@@ -14,6 +14,8 @@ __all__ = [
     "Mapping",
     "Membership",
     "Project",
+    "PseudonymKey",
+    "Release",
     "Role",
     "Run",
     "Source",

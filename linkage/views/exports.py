@@ -6,66 +6,89 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_GET, require_POST
 
-from linkage import access, exports
+from linkage import access, exports, releases
 from linkage.models import Export, Job, Role, Run
 from linkage.models.exports import DEDUPE_CONTENTS, FORMATS, LINKAGE_CONTENTS
-from linkage.pipeline.spec import Side
+from linkage.pipeline.export.columns import Column, Form
+
+_STALE = _("The released columns have changed since this page was opened. Choose again.")
 
 
 class ExportForm(forms.Form):
+    """An analyst's form does not even name the columns that are not released."""
+
     contents = forms.ChoiceField(label=_("Rows"), widget=forms.RadioSelect)
     format = forms.ChoiceField(
         label=_("Format"), choices=FORMATS.items(), widget=forms.RadioSelect, initial="csv"
     )
+    row_numbers = forms.BooleanField(label=_("Row numbers in place of pseudonyms"), required=False)
 
-    def __init__(self, data: Any, run: Run, manager: bool) -> None:
+    def __init__(self, data: Any, run: Run, released: list[Column], manager: bool) -> None:
         super().__init__(data)
         contents = LINKAGE_CONTENTS if run.dataset_b else DEDUPE_CONTENTS
         self.fields["contents"].choices = contents.items()  # type: ignore[attr-defined]
         self.initial["contents"] = next(iter(contents))
-        self.datasets = exports.plain_files(run)
-        for side, personal in exports.identifying(run).items():
-            others = [column for column in self.datasets[side].columns if column not in personal]
-            self.fields[f"columns_{side}"] = _columns(_("Columns"), others, initial=others)
-            self.fields[f"identifying_{side}"] = _columns(
-                _("Identifying columns"), personal if manager else []
-            )
+        self.datasets = releases.plain_files(run)
+        self._coarse = [column for column in released if column.form is not Form.TYPED]
+        titles = {column.name: releases.title(column, run) for column in self._coarse}
+        self.fields["coarse"] = _columns(_("Coarse forms"), titles, ticked=True)
+        for side, dataset in self.datasets.items():
+            given = {name: name for name in dataset.columns if Column.typed(side, name) in released}
+            others = {name: name for name in dataset.columns if manager and name not in given}
+            label = f"{side.upper()}: {dataset}" if run.dataset_b else str(dataset)
+            self.fields[f"columns_{side}"] = _columns(label, given, ticked=True)
+            self.fields[f"identifying_{side}"] = _columns(label, others)
 
-    def sides(self) -> list[tuple[Side, str, forms.BoundField, forms.BoundField]]:
-        return [
-            (side, dataset.name, self[f"columns_{side}"], self[f"identifying_{side}"])
-            for side, dataset in self.datasets.items()
-        ]
+    def released(self) -> list[forms.BoundField]:
+        return self._worth_showing([*(f"columns_{side}" for side in self.datasets), "coarse"])
 
-    def columns(self) -> dict[Side, list[str]]:
+    def unreleased(self) -> list[forms.BoundField]:
+        return self._worth_showing([f"identifying_{side}" for side in self.datasets])
+
+    def _worth_showing(self, names: list[str]) -> list[forms.BoundField]:
+        return [self[name] for name in names if self.fields[name].choices or self[name].errors]  # type: ignore[attr-defined]
+
+    def columns(self) -> list[Column]:
         chosen = self.cleaned_data
-        return {
-            side: [
-                c for c in dataset.columns if c in chosen[f"columns_{side}"] + chosen[f"identifying_{side}"]
-            ]
+        typed = [
+            Column.typed(side, name)
             for side, dataset in self.datasets.items()
-        }
+            for name in dataset.columns
+            if name in chosen[f"columns_{side}"] + chosen[f"identifying_{side}"]
+        ]
+        return typed + [column for column in self._coarse if column.name in chosen["coarse"]]
 
 
-def _columns(label: Any, names: list[str], initial: list[str] | None = None) -> forms.Field:
+def _columns(label: Any, titles: dict[str, str], ticked: bool = False) -> forms.Field:
     return forms.MultipleChoiceField(
         label=label,
-        choices=[(name, name) for name in names],
-        initial=initial,
+        choices=list(titles.items()),
+        initial=list(titles) if ticked else None,
         required=False,
         widget=forms.CheckboxSelectMultiple,
+        error_messages={"invalid_choice": _STALE},
     )
 
 
 def page(request: HttpRequest, run_id: int) -> HttpResponse:
     run, user = access.finished_run(request, run_id, access.ANALYSTS), access.user(request)
-    manager = access.role_of(user, run.project) is Role.MANAGER
-    form = ExportForm(request.POST or None, run, manager)
+    manager, released = access.role_of(user, run.project) is Role.MANAGER, releases.of(run)
+    form = ExportForm(request.POST or None, run, released, manager)
     if form.is_valid():
-        exports.order(user, run, form.cleaned_data["contents"], form.cleaned_data["format"], form.columns())
+        given = form.cleaned_data
+        exports.order(
+            user, run, given["contents"], given["format"], form.columns(), row_numbers=given["row_numbers"]
+        )
         return redirect("linkage:exports", run.pk)
-    made = run.exports.select_related("job", "user")
-    context = {"run": run, "form": form, "exports": made if manager else made.filter(identifying=False)}
+    made = [
+        (one, exports.open_to_analysts(one, released)) for one in run.exports.select_related("job", "user")
+    ]
+    context = {
+        "run": run,
+        "form": form,
+        "exports": [(export, is_open) for export, is_open in made if manager or is_open],
+        "unchecked": any(export.audience == Export.Audience.UNCHECKED for export, _ in made),
+    }
     return render(request, "linkage/exports/page.html", context)
 
 
@@ -84,6 +107,13 @@ def links(request: HttpRequest, run_id: int, name: str = "links") -> FileRespons
         raise Http404
     file = exports.hand_out_links(access.user(request), run, clusters=name == "clusters")
     return FileResponse(file, as_attachment=True, filename=f"{name}.csv")
+
+
+@require_POST
+def set_opened(request: HttpRequest, export_id: int) -> HttpResponse:
+    export = access.load(request, Export, export_id, access.MANAGERS)
+    exports.set_opened(access.user(request), export, "close" not in request.POST)
+    return redirect("linkage:exports", export.run_id)
 
 
 @require_POST

@@ -1,16 +1,16 @@
 """`pareia export DIR A B --out FILE`."""
 
 import hashlib
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.spec import SIDES, Side
+from linkage.pipeline.export.columns import Column, Form, Input
+from linkage.pipeline.spec import DATE_LAYOUTS, SIDES, Side
 
 if TYPE_CHECKING:
-    from linkage.pipeline.export.mart import Source
+    from linkage.pipeline.read import Table
     from linkage.pipeline.store import StoredRun
 
 
@@ -20,51 +20,58 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("files", type=Path, metavar="FILE", nargs="*", help="the linked files to take columns from")
     add("--out", type=Path, metavar="FILE", required=True, help="a new .csv, .parquet or .xlsx file")
     add("--rows", choices=["linked", "all-a", "all-b", "unlinked-a", "unlinked-b"], default="linked")
-    add("--columns", nargs="+", metavar="a_COLUMN", help="only these, each after a_ or b_")
-    add("--identifying", action="store_true", help="allow names, ids and other identifying columns")
+    many: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "metavar": "a_COLUMN"}
+    add("--columns", dest="typed", help="columns to give as typed, each after a_ or b_", **many)
+    add("--identifying", action="store_true", help="without --columns: every column, names and ids too")
+    add("--year", help="dates to give the year of", **many)
+    add("--month", help="dates to give the year and month of", **many)
+    add("--state", help="IBGE codes of municipalities to give the state of", **many)
+    two: dict[str, Any] = {"action": "append", "nargs": 2, "default": []}
+    add("--age", metavar=("a_BORN", "b_EVENT"), help="give the whole years between two dates", **two)
+    add("--days", metavar=("a_FROM", "b_TO"), help="give the days between two dates", **two)
+    add("--dates", choices=DATE_LAYOUTS, help="the order of dates that could be read two ways")
 
 
 def run(arguments: Namespace) -> None:
     from linkage.pipeline.decide import decide
-    from linkage.pipeline.export.mart import Contents, write_mart
+    from linkage.pipeline.export.mart import Contents, Mart, write_mart
     from linkage.pipeline.model.retrain import retrain
     from linkage.pipeline.outputs import applied_labels
+    from linkage.pipeline.read import open_table
     from linkage.pipeline.store import open_run
 
     if arguments.out.exists():
         raise InputError("%(file)s exists already. Choose another name.", file=arguments.out.name)
-    stored = open_run(arguments.folder)
-    sources = _sources(stored, arguments)
+    stored, contents = open_run(arguments.folder), Contents(arguments.rows)
+    tables = {side: open_table(path) for side, path in _sides(stored, arguments.files).items()}
+    columns = contents.fitting(_columns(arguments, tables), stored.spec.dedupe)
     labels = applied_labels(stored)
     decisions = decide(stored, stored.cutoffs, labels, retrain(stored, labels))
-    rows = write_mart(arguments.out, stored, decisions, Contents(arguments.rows), sources, labels)
+    mart = Mart(contents, columns, tables, layout=arguments.dates)
+    rows = write_mart(arguments.out, stored, decisions, mart, labels=labels)
     print(f"Wrote {rows:,} rows to {arguments.out}.")
+    if tables and not columns:
+        print("It has no column of the files. Name those that you want with --columns.")
 
 
-def _sources(stored: "StoredRun", arguments: Namespace) -> "dict[Side, Source]":
-    from linkage.pipeline.export.columns import identifying_columns
-    from linkage.pipeline.export.mart import Source
-    from linkage.pipeline.read import open_table
+def _columns(arguments: Namespace, tables: "dict[Side, Table]") -> list[Column]:
+    known = {
+        f"{side}_{name}": (side, name) for side, table in sorted(tables.items()) for name in table.columns
+    }
 
-    sources: dict[Side, Source] = {}
-    asked, known = arguments.columns, set()
-    for side, path in _sides(stored, arguments.files).items():
-        table = open_table(path)
-        known |= {f"{side}_{column}" for column in table.columns}
-        columns = [column for column in table.columns if not asked or f"{side}_{column}" in asked]
-        personal = [] if arguments.identifying else identifying_columns(table, stored.spec, side)
-        if left_out := ", ".join(column for column in columns if column in personal):
-            if asked:
-                raise InputError(
-                    "These could identify people, so need --identifying: %(names)s.", names=left_out
-                )
-            print(f"Left out of {table.name} as identifying: {left_out}", file=sys.stderr)
-        sources[side] = Source(table, [column for column in columns if column not in personal])
-    if unknown := [name for name in asked or () if name not in known]:
-        raise InputError(
-            "No file given has the column %(name)s. Put a_ or b_ before its name.", name=unknown[0]
-        )
-    return sources
+    def found(name: str) -> Input:
+        if name not in known:
+            raise InputError(
+                "No file given has the column %(name)s. Put a_ or b_ before its name.", name=name
+            )
+        return known[name]
+
+    typed = set(map(found, arguments.typed or (known if arguments.identifying else ())))
+    columns = [Column(Form.TYPED, (each,)) for each in known.values() if each in typed]
+    for form in Form:
+        for names in getattr(arguments, form) if form is not Form.TYPED else ():
+            columns.append(Column(form, tuple(map(found, names if form.spans else [names]))))
+    return columns
 
 
 def _sides(stored: "StoredRun", files: list[Path]) -> dict[Side, Path]:

@@ -2,9 +2,14 @@
 
 import re
 
-from linkage import outcome
+import pytest
+
+from linkage import outcome, releases
 from linkage.models import AuditEntry
-from tests.accuracy.visitor import links
+from linkage.pipeline.export.columns import Column
+from linkage.pipeline.spec import Method
+from tests.accuracy.visitor import Visitor, links
+from tests.linkage.marts import mart
 
 
 def test_bias_is_shown_by_sex_age_region_and_gaps(boss, run):
@@ -20,12 +25,66 @@ def test_bias_is_shown_by_sex_age_region_and_gaps(boss, run):
         assert sum(group["linked"] for group in one["groups"]) == len(links(run))
 
 
-def test_a_column_can_be_added_unless_it_identifies_people(boss):
-    assert boss.post("bias", column="name").status_code == 404
+def test_a_column_can_be_added_and_removed(boss):
+    assert boss.post("bias", column="no such column").status_code == 404
     boss.post("bias", column="sex")
     assert boss.page("bias").context["breakdowns"][-1]["by"] == "column"
     boss.post("bias", column="sex", remove="")
     assert boss.page("bias").context["breakdowns"][-1]["by"] == "gaps"
+
+
+def test_an_analyst_has_the_tables_of_released_columns_only(boss, visitor, analyst, run):
+    def added():
+        return [one["name"] for one in reader.page("bias").context["breakdowns"] if one["by"] == "column"]
+
+    reader = visitor(analyst)
+    boss.post("bias", column="mother_name")
+    assert "Managers only" in boss.page("bias").text
+    assert reader.post("bias", column="sex").status_code == 404
+    assert reader.post("bias", column="mother_name", remove="").status_code == 404
+    assert added() == reader.page("bias").context["columns"] == []
+
+    releases.change(boss.user, run, [Column.typed("b", "sex"), Column.typed("a", "mother_name")], seen=[])
+    reader.post("bias", column="sex")
+    assert added() == ["sex"]
+    releases.change(boss.user, run, [], seen=["b_sex", "a_mother_name"])
+    assert added() == []
+
+
+KEY = {"key_a": "birth_date", "key_b": "birth_date"}
+KINDS_OF_RUN = {
+    "key": KEY,
+    "key only": KEY | {"fields": ()},
+    "key only, one file": KEY | {"fields": (), "dedupe": True},
+    "key, one file": KEY | {"dedupe": True},
+    "key, encoded": KEY | {"encoded": True},
+    "key, rules": KEY | {"method": Method.RULES},
+    "full": {"method": Method.FULL},
+}
+
+
+@pytest.mark.parametrize("kind", KINDS_OF_RUN)
+def test_bias_and_report_work_for_every_kind_of_run(kind, another_run, manager, run_jobs):
+    boss = Visitor(manager, another_run(**KINDS_OF_RUN[kind]), run_jobs)
+    page = boss.page("bias")
+    boss.page("report")
+    report = boss.get("report_file").text
+    assert bool(page.context["breakdowns"]) == ("only" not in kind and "encoded" not in kind)
+    for text in (page.text, report):
+        assert ("no field but the shared key" in text) == ("only" in kind)
+        assert ("Encoded files" in text) == ("encoded" in kind)
+    if "encoded" not in kind:
+        boss.post("bias", column="sex")
+        groups = boss.page("bias").context["breakdowns"][-1]["groups"]
+        assert sum(group["records"] for group in groups) == outcome.stored(boss.run).count_b
+
+
+@pytest.mark.parametrize("kind", ["key only", "key only, one file", "key, encoded"])
+def test_an_analysts_mart_works_for_those_runs_too(kind, another_run, analyst, run_jobs):
+    run = another_run(**KINDS_OF_RUN[kind])
+    whole, some, rest = (mart(analyst, run, run_jobs, contents=c) for c in ("all-a", "linked", "unlinked-a"))
+    assert len(whole) == len(some) + len(rest) >= 2000
+    assert next(iter(whole[0])).startswith("pseudonym") and not [name for name in whole[0] if "row" in name]
 
 
 def test_the_report_stands_alone_and_holds_no_personal_data(boss, run, truth):

@@ -1,37 +1,51 @@
-"""Which columns of a file could tell who a record is about, and so stay out of a data mart."""
+"""What a data mart can take from the files: a column as typed, or a coarse form of one or two."""
 
-import re
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
 
-from linkage.pipeline.guess.columns import SAMPLE_ROWS
-from linkage.pipeline.guess.headers import EVENT
-from linkage.pipeline.guess.values import Sample
-from linkage.pipeline.read import Table
-from linkage.pipeline.spec import Kind, Side, Spec
+from linkage.pipeline.spec import Side
 
-_COARSE_KINDS = (Kind.SEX, Kind.CATEGORY)
-_COARSE_SUBJECTS = ("municipality", "city", "county", "occupation")
-_NAMING_WORDS = r"\b(?:names?|nome\w*|nm|notes?|comments?|obs\w*)\b"
+Input = tuple[Side, str]  # a file's column
 
 
-def identifying_columns(table: Table, spec: Spec, side: Side) -> list[str]:
-    """What was linked on, bar sex and categories, and whatever else looks personal. In doubt, it is."""
-    head = table.head(SAMPLE_ROWS)
-    linked_on = {spec.id_column(side), spec.key_column(side)}
-    linked_on |= {c for field in spec.fields if field.kind not in _COARSE_KINDS for c in field.columns(side)}
-    return [c for c in table.columns if c in linked_on or _looks_personal(Sample(c, head[c]))]
+class Form(StrEnum):
+    TYPED = "typed"
+    YEAR = "year"
+    MONTH = "month"  # with its year
+    STATE = "state"  # of an IBGE municipality code
+    AGE = "age"  # whole years from one date to another
+    DAYS = "days"
+
+    @property
+    def spans(self) -> bool:
+        """Whether it is made of two dates."""
+        return self in (Form.AGE, Form.DAYS)
 
 
-def _looks_personal(sample: Sample) -> bool:
-    about = sample.meaning
-    if about is not None and about != EVENT:
-        return about.kind not in _COARSE_KINDS and about.subject not in _COARSE_SUBJECTS
-    if re.search(_NAMING_WORDS, sample.words):
-        return True
-    if sample.shape == "empty":
-        return about is None
-    if sample.shape == "date":
-        return about is None and sample.years_spanned > 15
-    varied = sample.distinct_share > (0.5 if about else 0.1)
-    if sample.shape in ("number", "code"):
-        return varied and sample.mostly(r".{7,}")
-    return varied and sample.shape in ("email", "name", "word", "text") and sample.mostly(r".{4,}")
+@dataclass(frozen=True)
+class Column:
+    form: Form
+    inputs: tuple[Input, ...]
+
+    @classmethod
+    def typed(cls, side: Side, name: str) -> "Column":
+        return cls(Form.TYPED, ((side, name),))
+
+    @classmethod
+    def from_list(cls, items: list[Any]) -> "Column":
+        return cls(Form(items[0]), tuple((side, name) for side, name in items[1:]))
+
+    def to_list(self) -> list[Any]:
+        """A form that JSON can hold."""
+        return [self.form.value, *map(list, self.inputs)]
+
+    @property
+    def name(self) -> str:
+        """Its header in a mart: `a_sex`, `year_a_born`, `age_a_born_to_b_died`."""
+        inputs = "_to_".join(f"{side}_{name}" for side, name in self.inputs)
+        return inputs if self.form is Form.TYPED else f"{self.form}_{inputs}"
+
+    @property
+    def sides(self) -> set[Side]:
+        return {side for side, _ in self.inputs}

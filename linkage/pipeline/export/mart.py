@@ -3,8 +3,9 @@
 One file is streamed; of the other, only the linked records are held, in the chosen columns.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
@@ -13,9 +14,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage.pipeline.errors import InputError, Message
+from linkage.pipeline.export.columns import Column
+from linkage.pipeline.export.pseudonyms import as_text, reordered
 from linkage.pipeline.export.write import check_fits, format_of, write_file
 from linkage.pipeline.outputs import clusters_of
 from linkage.pipeline.read import Table
+from linkage.pipeline.read.table import BATCH_ROWS
 from linkage.pipeline.results import Array, DecidedBy, Decisions, Labels
 from linkage.pipeline.spec import Side
 from linkage.pipeline.store import StoredRun
@@ -35,13 +39,26 @@ class Contents(StrEnum):
         """The file whose records, in its order, make the mart's rows."""
         return "a" if self.endswith("-a") else "b"
 
+    def fitting(self, columns: Sequence[Column], dedupe: bool) -> list[Column]:
+        """Unlinked records have no partner to take columns from."""
+        alone = self.startswith("unlinked") and not dedupe
+        return [column for column in columns if not alone or column.sides == {self.side}]
+
 
 @dataclass(frozen=True)
-class Source:
-    """A linked file, and the columns wanted from it."""
+class Mart:
+    """What to write. The one file of a deduplication is side "a"."""
 
-    table: Table
-    columns: Sequence[str]
+    contents: Contents
+    columns: Sequence[Column] = ()
+    tables: Mapping[Side, Table] = field(default_factory=dict)  # the very files that were linked
+    # From rows to uint64. With these, nothing in the mart tells a record's place in its file.
+    pseudonyms: Mapping[Side, Callable[[Array], Array]] | None = None
+    field_names: Mapping[str, str] = field(default_factory=dict)  # in place of the spec's
+    layout: str | None = None  # of dates that were not compared, and could be read two ways
+
+    def inputs(self, side: Side) -> list[str]:
+        return list({name: None for column in self.columns for each, name in column.inputs if each == side})
 
 
 @dataclass(frozen=True)
@@ -58,17 +75,15 @@ def write_mart(
     path: Path,
     run: StoredRun,
     decisions: Decisions,
-    contents: Contents,
-    sources: Mapping[Side, Source],
+    mart: Mart,
+    *,
     labels: Labels | None = None,
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> int:
-    """Returns the number of rows. A side with no source gives only its row numbers.
+    """Returns the number of rows."""
+    from linkage.pipeline.export.coarse import Coarsener  # loads Numba, which most pages never need
 
-    The one file of a deduplication is side "a". Records are joined by row number, so the caller must
-    know that the files are the very ones that were linked.
-    """
-    dedupe = run.spec.dedupe
+    dedupe, contents = run.spec.dedupe, mart.contents
     side: Side = "a" if dedupe else contents.side
     other: Side = "b" if side == "a" else "a"
     rows = _cluster_rows(run, decisions, labels) if dedupe else _link_rows(run, decisions, side)
@@ -76,42 +91,61 @@ def write_mart(
         kept = rows.linked == (contents is Contents.LINKED)
         rows = _Rows(*(None if array is None else array[kept] for array in vars(rows).values()))  # type: ignore[arg-type]
     check_fits(format_of(path), len(rows.record))
+    coarsener = Coarsener(mart.columns, mart.tables, run.spec, mart.layout)
 
     partner = np.append(decisions.row_b if side == "a" and not dedupe else decisions.row_a, -1)[rows.decision]
     partner[~rows.linked] = -1
+    keys, order = _keys(rows, partner, (side, side if dedupe else other), mart)
     held_rows = np.unique(partner[partner >= 0])
-    held = None
-    if other in sources and not dedupe and not contents.startswith("unlinked"):
-        parts = _records(run, other, sources[other], held_rows, lambda done: progress(done / 2))
-        held = pa.concat_batches([_no_records(sources[other]), *parts])
+    parts = _records(run, other, mart, held_rows, lambda done: progress(done / 2))
+    held = pa.concat_batches([_no_records(mart, other), *parts]) if mart.inputs(other) else None
 
-    def joined(start: int, records: pa.RecordBatch, count: int) -> pa.RecordBatch:
-        part = slice(start, start + count)
-        numbers = {side: pa.array(rows.record[part]), other: pa.array(partner[part], mask=partner[part] < 0)}
-        columns = {"row_a": numbers["a"], "row_b": numbers["b"]}
-        if rows.cluster is not None:
-            columns = {"row": numbers["a"], "cluster": rows.cluster[part], "linked_row": numbers["b"]}
+    def joined(part: slice, records: pa.RecordBatch) -> pa.RecordBatch:
+        shown = as_text if mart.pseudonyms else lambda values, missing: pa.array(values, mask=missing)
+        columns = {
+            name: shown(values[part], partner[part] < 0 if optional else None)
+            for name, (values, optional) in keys.items()
+        }
         columns["linked"] = pa.array(rows.linked[part].astype(np.int8))
-        columns |= _evidence(run, decisions, rows.decision[part])
+        columns |= _evidence(run, decisions, rows.decision[part], mart.field_names)
         taken = {side: records}
         if held is not None:
             places = np.searchsorted(held_rows, partner[part])
             taken[other] = held.take(pa.array(places, mask=partner[part] < 0))
-        for each, batch in sorted(taken.items()):
-            columns |= {f"{each}_{name}": batch[name] for name in batch.schema.names}
-        return pa.record_batch(columns)
+        return pa.record_batch(columns | {c.name: coarsener.values(c, taken) for c in mart.columns})
 
-    def batches() -> Iterator[pa.RecordBatch]:
-        if side not in sources or not sources[side].columns:
-            yield joined(0, pa.record_batch({}), len(rows.record))
-            return
+    def batches() -> Generator[pa.RecordBatch]:
         start = 0
-        for records in _records(run, side, sources[side], rows.record, lambda done: progress(0.5 + done / 2)):
-            yield joined(start, records, len(records))
+        for records in _records(run, side, mart, rows.record, lambda done: progress(0.5 + done / 2)):
+            yield joined(slice(start, start + len(records)), records)
             start += len(records)
 
-    write_file(path, joined(0, _no_records(sources.get(side)), 0).schema, batches())
+    with closing(batches() if order is None else reordered(batches(), order, path.parent)) as stream:
+        write_file(path, joined(slice(0), _no_records(mart, side)).schema, stream)
     return len(rows.record)
+
+
+def _keys(
+    rows: _Rows, partner: Array, sides: tuple[Side, Side], mart: Mart
+) -> tuple[dict[str, tuple[Array, bool]], Array | None]:
+    """The columns that stand for records, each with whether it is the partner's; and the rows' order.
+
+    Pseudonyms would be useless in the file's order, or beside clusters numbered by their first row.
+    """
+    own, others, cluster, order, word = rows.record, partner, rows.cluster, None, "row"
+    if mart.pseudonyms:
+        own, others = (
+            mart.pseudonyms[s](np.maximum(r, 0)) for s, r in zip(sides, (own, others), strict=True)
+        )
+        order, word = np.lexsort((others, own)), "pseudonym"
+        if cluster is not None:
+            least = np.full(cluster.max(initial=0) + 1, np.iinfo(np.uint64).max, np.uint64)
+            np.minimum.at(least, cluster, own)
+            cluster = least[cluster]
+    if cluster is not None:
+        return {word: (own, False), "cluster": (cluster, False), f"linked_{word}": (others, True)}, order
+    named = {f"{word}_{sides[0]}": (own, False), f"{word}_{sides[1]}": (others, True)}
+    return dict(sorted(named.items())), order
 
 
 def _link_rows(run: StoredRun, decisions: Decisions, side: Side) -> _Rows:
@@ -144,7 +178,9 @@ def _decision_of_each_record(run: StoredRun, decisions: Decisions) -> Array:
     return decision
 
 
-def _evidence(run: StoredRun, decisions: Decisions, index: Array) -> dict[str, pa.Array]:
+def _evidence(
+    run: StoredRun, decisions: Decisions, index: Array, names: Mapping[str, str]
+) -> dict[str, pa.Array]:
     """Score, decider and each field's Dice, empty where `index` is -1."""
     found = index >= 0
     pairs = decisions.take(index[found])
@@ -155,32 +191,32 @@ def _evidence(run: StoredRun, decisions: Decisions, index: Array) -> dict[str, p
         "probability": pa.array(chance, mask=np.isnan(chance)),
         "decided_by": deciders.take(pairs.decided_by),
     }
-    for field, dice in zip(run.spec.fields, run.candidates.similarity[pairs.candidate].T, strict=True):
-        columns[f"agreement_{field.name}"] = pa.array(dice, mask=dice < 0)
+    for each, dice in zip(run.spec.fields, run.candidates.similarity[pairs.candidate].T, strict=True):
+        columns[f"agreement_{names.get(each.name, each.name)}"] = pa.array(dice, mask=dice < 0)
     places = pa.array(np.cumsum(found) - 1, mask=~found)
     return {name: values.take(places) for name, values in columns.items()}
 
 
-def _no_records(source: Source | None) -> pa.RecordBatch:
-    return pa.record_batch(
-        {name: pa.array([], pa.large_string()) for name in source.columns} if source else {}
-    )
+def _no_records(mart: Mart, side: Side) -> pa.RecordBatch:
+    return pa.record_batch({name: pa.array([], pa.large_string()) for name in mart.inputs(side)})
 
 
 def _records(
-    run: StoredRun, side: Side, source: Source, rows: Array, progress: Callable[[float], None]
+    run: StoredRun, side: Side, mart: Mart, rows: Array, progress: Callable[[float], None]
 ) -> Iterator[pa.RecordBatch]:
     """The records with these ascending row numbers; a missing value is null."""
-    if not source.columns:
+    if not (names := mart.inputs(side)):
+        for start in range(0, len(rows), BATCH_ROWS):
+            yield pa.record_batch({"row": rows[start : start + BATCH_ROWS]}).select([])
         return
-    start = 0
-    for batch in source.table.batches(source.columns):
+    table, start = mart.tables[side], 0
+    for batch in table.batches(names):
         first, end = np.searchsorted(rows, [start, start + len(batch)])
         if end > first:
-            taken = batch.select(source.columns).take(rows[first:end] - start)
+            taken = batch.select(names).take(rows[first:end] - start)
             values = [pc.if_else(pc.equal(each, ""), None, each) for each in taken.columns]
-            yield pa.record_batch(values, names=taken.schema.names).cast(_no_records(source).schema)
+            yield pa.record_batch(values, names=names).cast(_no_records(mart, side).schema)
         start += len(batch)
-        progress(source.table.fraction_read)
+        progress(table.fraction_read)
     if start != (run.count_a if side == "a" else run.count_b):
-        raise InputError(CHANGED, file=source.table.name)
+        raise InputError(CHANGED, file=table.name)

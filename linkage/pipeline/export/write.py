@@ -67,6 +67,11 @@ def defused(values: pa.Array) -> pa.Array:
     return pc.if_else(risky, pc.utf8_replace_slice(values, 0, 0, "'"), values)
 
 
+def restored(values: pa.Array) -> pa.Array:
+    """Take off the apostrophe that `defused` puts on."""
+    return pc.replace_substring_regex(values, f"^'({_FORMULA[1:]})", r"\1")
+
+
 def _is_text(values: pa.Array) -> bool:
     return bool(pa.types.is_string(values.type) or pa.types.is_large_string(values.type))
 

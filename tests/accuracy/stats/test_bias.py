@@ -2,7 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from accuracy.stats.bias import breakdown, by_column, by_value, standardised_differences
+from accuracy.stats.bias import breakdown, by_column, by_value, standardised_differences, without_small_groups
 from tests.accuracy.stats.invented import run_of, start, truth_of
 
 
@@ -23,6 +23,37 @@ def test_rare_values_are_pooled_and_blanks_kept_apart():
     assert np.bincount(grouping.code).tolist() == [10, 12, 9, 3]
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_no_group_has_fewer_than_ten_people_and_no_record_is_left_out(seed):
+    chance = np.random.default_rng(seed)
+    size = chance.integers(10, 300)
+    values = chance.choice(["", *"ABCDE"], size, p=chance.dirichlet([0.4] * 6))
+    people = np.where(np.arange(size) < 10, np.arange(size), chance.zipf(1.2, size) % size)
+    grouping = by_column(texts(values if seed % 2 else chance.poisson(40, size) * (values != "A")))
+    code, _ = without_small_groups(grouping, people)
+    assert len(code) == size
+    assert min(len(set(people[code == group])) for group in set(code)) >= 10
+
+
+def test_a_small_rest_joins_the_smallest_group_which_keeps_its_name():
+    session = start(run_of([9900] * 54))
+    found = breakdown(session, by_value(texts(["F"] * 30 + ["M"] * 20 + ["X"] + [""] * 3)), np.arange(54))
+    shown = [(group["name"], group["records"], group["with_rest"]) for group in found["groups"]]
+    assert shown == [("F", 30, False), ("M", 24, True)]
+
+
+def test_one_patients_many_visits_are_not_a_group():
+    people = np.array([*range(20), *[20] * 15])
+    found = breakdown(start(run_of([9900] * 35)), by_value(texts(["A15"] * 20 + ["B20"] * 15)), people)
+    assert [(group["name"], group["records"]) for group in found["groups"]] == [("A15", 35)]
+
+
+def test_the_edges_of_bands_are_nobodys_number():
+    numbers = [70_123_456_789 + 98_765_431 * place for place in range(100)]
+    names = " ".join(by_column(texts(numbers)).names)
+    assert names.count("<") == 4 and not [number for number in numbers if str(number) in names]
+
+
 def test_a_quantity_is_cut_into_fifths():
     grouping = by_column(texts([*range(100), ""]))
     assert grouping.names == ["< 20", "20 – <40", "40 – <60", "60 – <80", "≥ 80"]
@@ -36,7 +67,7 @@ def test_an_empty_column_is_all_missing():
 def test_a_group_that_links_worse_shows_in_its_difference_and_its_sensitivity():
     run = run_of([9900] * 50 + [5000] * 50 + [9900] * 90 + [5000] * 10)
     session = start(run).with_truth(truth_of(run, np.ones(200, bool)))
-    found = breakdown(session, by_value(texts(["F"] * 100 + ["M"] * 100)))
+    found = breakdown(session, by_value(texts(["F"] * 100 + ["M"] * 100)), np.arange(200))
     women, men = found["groups"]
     assert (women["sensitivity"]["estimate"], men["sensitivity"]["estimate"]) == (0.5, 0.9)
     assert women["difference"] < -1 and found["notable"]

@@ -1,13 +1,11 @@
 import csv
 import shutil
+from datetime import date, timedelta
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from linkage.pipeline.export.columns import identifying_columns
-from linkage.pipeline.guess.mapping import guess_spec
-from linkage.pipeline.read import delimited, open_table
+from linkage.pipeline.read import delimited
 from linkage.pipeline.synthetic import write_people
 from pareia.cli import main
 
@@ -22,6 +20,11 @@ def save(path, rows):
         writer = csv.DictWriter(file, rows[0])
         writer.writeheader()
         writer.writerows(rows)
+    return str(path)
+
+
+def admitted(place):
+    return date(2020, 1, 1) + timedelta(7 * place)
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +37,10 @@ def folder(tmp_path_factory):
     save(folder / "a.csv", [row | {"cost": place} for place, row in enumerate(a)])
     save(
         folder / "b.csv",
-        [row | {"diagnosis": f"J{place}" if place % 5 else ""} for place, row in enumerate(b)],
+        [
+            row | {"diagnosis": f"J{place}" if place % 5 else "", "admitted": f"{admitted(place):%m/%d/%Y}"}
+            for place, row in enumerate(b)
+        ],
     )
     assert main(["link", str(folder / "a.csv"), str(folder / "b.csv"), "--out", str(folder / "run")]) == 0
     assert main(["dedupe", str(folder / "b.csv"), "--out", str(folder / "deduped")]) == 0
@@ -72,7 +78,10 @@ def test_linked_records_are_the_links_joined_with_both_files(folder, export):
 def test_whole_files_carry_a_link_flag_and_lose_no_record(export):
     links = {(row["row_a"], row["row_b"]) for row in export()}
     for side, other, count in (("a", "b", 400), ("b", "a", 220)):
-        whole, unlinked = export("--rows", f"all-{side}"), export("--rows", f"unlinked-{side}")
+        whole, unlinked = (
+            export("--rows", f"{rows}-{side}", "--columns", "a_sex", "b_sex") for rows in ("all", "unlinked")
+        )
+        assert f"{other}_sex" not in unlinked[0]
         assert {row[f"row_{side}"] for row in whole} == set(range(count))
         assert {(row["row_a"], row["row_b"]) for row in whole if row["linked"]} == links
         assert len(whole) == len(links) + len(unlinked)
@@ -80,15 +89,42 @@ def test_whole_files_carry_a_link_flag_and_lose_no_record(export):
         assert not any(row["linked"] for row in unlinked)
 
 
-def test_identifying_columns_come_only_when_asked_for(export, capsys):
-    assert [name for name in export()[0] if name[1] == "_"] == ["a_sex", "a_cost", "b_sex", "b_diagnosis"]
-    assert export("--columns", "a_name", status=2) is None
-    assert "need --identifying: name" in capsys.readouterr().err
-    assert list(export("--columns", "a_name", "--identifying")[0])[-2:] == [
-        "agreement_municipality",
-        "a_name",
-    ]
+def test_a_mart_has_only_the_columns_that_are_named(export, capsys):
+    bare = list(export()[0])
+    assert bare[:3] == ["row_a", "row_b", "linked"] and bare[-1] == "agreement_municipality"
+    assert "Name those that you want" in capsys.readouterr().out
+    for options in ([], ["--identifying"]):
+        assert list(export("--columns", "b_sex", "a_name", *options)[0]) == [*bare, "a_name", "b_sex"]
     assert export("--columns", "cost", status=2) is None
+    assert export("--age", "a_birth_date", "b_nothing", status=2) is None
+
+
+def test_coarse_forms_come_without_the_values_that_they_are_made_of(folder, export):
+    forms = "--year a_birth_date --month b_admitted --state a_municipality"
+    spans = "--age a_birth_date b_admitted --days b_admitted a_birth_date"
+    mart, people = export("--rows", "all-b", *forms.split(), *spans.split()), rows_of(folder / "a.csv")
+    names = list(mart[0])[-5:]
+    assert names == [
+        "year_a_birth_date", "month_b_admitted", "state_a_municipality",
+        "age_a_birth_date_to_b_admitted", "days_b_admitted_to_a_birth_date",
+    ]  # fmt: skip
+    assert not [name for name in mart[0] if name[1] == "_"]
+    assert 100 < sum(row["linked"] for row in mart) < len(mart)
+    for row in mart:
+        event, expected = admitted(row["row_b"]), [None] * 5
+        expected[1] = f"{event:%Y-%m}"
+        if row["linked"]:
+            born = date.fromisoformat(people[row["row_a"]]["birth_date"])
+            age = event.year - born.year - ((event.month, event.day) < (born.month, born.day))
+            expected[0], expected[2] = born.year, people[row["row_a"]]["municipality"][:2]
+            expected[3:] = age if age >= 0 else None, (born - event).days
+        assert [row[name] for name in names] == expected
+
+
+def test_a_coarse_form_of_the_wrong_column_is_refused(export, capsys):
+    assert export("--state", "a_name", status=2) is export("--year", "b_sex", status=2) is None
+    errors = capsys.readouterr().err
+    assert "name of a.csv holds no IBGE code" in errors and "sex of b.csv holds no date" in errors
 
 
 def test_with_no_file_a_mart_has_row_numbers_and_evidence(export):
@@ -116,25 +152,3 @@ def test_a_deduplicated_file_comes_with_its_clusters(folder, export):
     direct = [row for row in mart if row["linked_row"] is not None]
     assert len(direct) >= 20
     assert all(mart[row["linked_row"]]["cluster"] == row["cluster"] and row["score"] for row in direct)
-
-
-def test_columns_that_were_not_linked_on_can_still_identify(folder):
-    people = rows_of(folder / "a.csv")
-    names, places = [row["name"] for row in people], range(len(people))
-    personal = {
-        "nome": names,
-        "endereco": [""] * len(names),
-        "medico": names,
-        "x1": names,
-        "x2": [str(70_000_000_000 + 7919 * place) for place in places],
-        "x3": [row["birth_date"] for row in people],
-        "obs": ["fell at home"] * len(names),
-    }
-    others = {
-        "raca": ["parda"] * len(names),
-        "dt_inter": [f"2020-01-{place % 28 + 1:02}" for place in places],
-        "diag_princ": [f"J{place}" for place in places],
-        "x4": [str(place % 3) for place in places],
-    }
-    spec = guess_spec(open_table(pa.table({"nome": names})), None)
-    assert identifying_columns(open_table(pa.table(personal | others)), spec, "a") == list(personal)

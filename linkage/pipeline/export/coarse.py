@@ -1,0 +1,111 @@
+"""Works out a mart's coarse columns. A value that cannot be read gives an empty cell, never itself."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkage.pipeline.clean.dates import layout_votes, read_dates, settle_layout, show_dates
+from linkage.pipeline.clean.numerals import whole_numbers
+from linkage.pipeline.clean.survey import survey
+from linkage.pipeline.clean.values import clean_dates
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.export.columns import Column, Form, Input
+from linkage.pipeline.read import Table
+from linkage.pipeline.results import Array
+from linkage.pipeline.spec import DATE_LAYOUTS, Kind, Side, Spec
+
+DateReader = Callable[[pa.Array], Array]  # to YYYYMMDD, or 0
+
+
+def states(municipalities: pa.Array) -> pa.Array:
+    """The first two digits of an IBGE code; "" for any other value."""
+    return pc.replace_substring_regex(municipalities, r"(?s)^(?:([1-5]\d)\d{4,5}|.*)$", r"\1")
+
+
+class Coarsener:
+    """Reads the files once when it is made, to settle how their dates are laid out."""
+
+    def __init__(
+        self, columns: Sequence[Column], tables: Mapping[Side, Table], spec: Spec, layout: str | None
+    ) -> None:
+        self._readers: dict[Input, DateReader] = {}
+        for side, table in tables.items():
+            wanted = [(c.form, name) for c in columns for each, name in c.inputs if each == side]
+            for name in {name for form, name in wanted if form is Form.STATE}:
+                _require_codes(table, name)
+            dates = list({name: None for form, name in wanted if form not in (Form.TYPED, Form.STATE)})
+            readers = _compared_dates(table, spec, side, dates)
+            readers |= _other_dates(table, [name for name in dates if name not in readers], layout)
+            self._readers |= {(side, name): reader for name, reader in readers.items()}
+
+    def values(self, column: Column, records: Mapping[Side, pa.RecordBatch]) -> pa.Array:
+        """`records` hold the column's inputs, row for row, with nulls for what is missing."""
+        given = [records[side][name] for side, name in column.inputs]
+        if column.form is Form.TYPED:
+            return given[0]
+        texts = [values.fill_null("").cast(pa.string()) for values in given]
+        if column.form is Form.STATE:
+            codes = states(whole_numbers(texts[0]))
+            return pc.if_else(pc.equal(codes, ""), None, codes)
+        dates = [self._readers[each](text) for each, text in zip(column.inputs, texts, strict=True)]
+        start, end = dates[0], dates[-1]
+        missing = (start == 0) | (end == 0)
+        if column.form is Form.MONTH:
+            return pc.if_else(missing, None, pc.utf8_slice_codeunits(show_dates(start), 0, 7))
+        if column.form is Form.YEAR:
+            return pa.array(start // 10_000, mask=missing)
+        if column.form is Form.AGE:
+            return pa.array((end - start) // 10_000, mask=missing | (end < start))
+        return pa.array(_day_numbers(end) - _day_numbers(start), mask=missing)
+
+
+def _day_numbers(dates: Array) -> Array:
+    months = (dates // 10_000 - 1970) * 12 + dates // 100 % 100 - 1
+    return np.asarray(months.astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) + dates % 100)
+
+
+def _compared_dates(table: Table, spec: Spec, side: Side, names: list[str]) -> dict[str, DateReader]:
+    """As the run read them, so that its fillers and declared missing values give nobody an age."""
+    dates = {field.columns(side): field for field in spec.fields if field.kind is Kind.DATE}
+    fields = {name: dates[name,] for name in names if (name,) in dates}
+    found = survey(table, spec, side) if fields else None
+    return {name: partial(clean_dates, field, survey=found) for name, field in fields.items() if found}
+
+
+def _other_dates(table: Table, names: list[str], given: str | None) -> dict[str, DateReader]:
+    votes = {name: np.zeros(8, np.int64) for name in names}
+    filled, dated = set(), set()
+    for batch in table.batches(names) if names else ():
+        for name in names:
+            votes[name] += layout_votes(batch[name])
+            if name not in dated and pc.not_equal(batch[name], "").true_count:
+                filled.add(name)
+                if any(read_dates(batch[name], layout).any() for layout in DATE_LAYOUTS):
+                    dated.add(name)
+    if undated := sorted(filled - dated):
+        raise InputError("Column %(column)s of %(file)s holds no date.", column=undated[0], file=table.name)
+
+    def layout_of(name: str) -> str:
+        try:
+            return settle_layout(votes[name], given, table.name, name)
+        except InputError:
+            raise InputError(
+                "The dates of column %(column)s in %(file)s can be read in two ways. Write them as "
+                "2020-12-31, or, on the command line, give --dates.",
+                column=name,
+                file=table.name,
+            ) from None
+
+    return {name: partial(read_dates, layout=layout_of(name)) for name in names}
+
+
+def _require_codes(table: Table, name: str) -> None:
+    if not any(pc.not_equal(states(whole_numbers(b[name])), "").true_count for b in table.batches([name])):
+        raise InputError(
+            "Column %(column)s of %(file)s holds no IBGE code of a municipality.",
+            column=name,
+            file=table.name,
+        )
