@@ -12,7 +12,7 @@ from linkage.quality import MANY_RECORDS
 from review.labels import labelled
 from review.places import newest_vote, queue_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 REFRESH = "accuracy.tasks.refresh"
 
 

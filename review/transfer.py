@@ -16,7 +16,7 @@ from linkage.models import Run
 from linkage.pipeline.decide import queue_order
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.export.write import write_csv
-from linkage.pipeline.labels import BLANK, LabelledPairs, find_pairs, read_pair_file
+from linkage.pipeline.labels import BLANK, LabelledPairs, find_pairs, read_pair_file, with_restored
 from linkage.pipeline.outsiders import known_records, read_file, records
 from linkage.pipeline.results import Array, Columns
 from review import conflicts, labels, rulings, tasks
@@ -134,7 +134,6 @@ def _located(run: Run, file: pa.Table) -> LabelledPairs:
     pairs = find_pairs(stored, file, known_records(stored, "a"))
     if stored.spec.dedupe or not ((pairs.row_a < 0) & (pairs.row_b >= 0) & (pairs.label != BLANK)).any():
         return pairs
-    ids = file["id_a"].combine_chunks()
-    ids = pa.concat_arrays([ids, pc.utf8_ltrim(ids, "'")])
+    ids = with_restored(file["id_a"].combine_chunks())
     batches = (batch.select(["row", "id"]) for batch in read_file(stored, "a", outcome.open_file(run, "a")))
     return find_pairs(stored, file, pa.Table.from_batches(b.filter(pc.is_in(b["id"], ids)) for b in batches))

@@ -81,10 +81,10 @@ class Dataset(models.Model):
         """What a run reads: a table, or an encoded file."""
         from linkage.pipeline.encode.files import open_source  # loads Numba, which most pages never need
 
-        return open_source(self.file, self.name)
+        return open_source(self.file, self.name, self.columns)
 
     def open(self) -> Table:
-        return open_table(self.file, self.name)
+        return open_table(self.file, self.name, self.columns)
 
 
 class Mapping(models.Model):

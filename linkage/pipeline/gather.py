@@ -12,7 +12,7 @@ from linkage.pipeline.assign import group_starts
 from linkage.pipeline.compare import Examined, Examiner
 from linkage.pipeline.encode.records import Encoded
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.labels import locate, refuse_rivals
+from linkage.pipeline.labels import locate, refuse_rivals, with_restored
 from linkage.pipeline.results import Array, Columns, Labels
 from linkage.pipeline.spec import SIDES, Side
 from linkage.pipeline.spool import Spool
@@ -34,7 +34,7 @@ def labels_by_row(labels: Labels | pa.Table | None, spools: tuple[Spool, Spool],
     """A label file's ids are looked up in the whole files. Within one file, the earlier record is A's."""
     dedupe = spools[0].spec.dedupe
     if isinstance(labels, pa.Table):
-        ids = pa.concat_arrays([labels[f"id_{side}"].combine_chunks() for side in SIDES])
+        ids = with_restored(pa.concat_arrays([labels[f"id_{side}"].combine_chunks() for side in SIDES]))
         records = {
             side: pa.Table.from_batches(b.filter(pc.is_in(b["id"], ids)) for b in spool.all_for_store())
             for side, spool in zip(SIDES, spools, strict=True)

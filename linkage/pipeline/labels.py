@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.export.write import restored
 from linkage.pipeline.outsiders import known_records
 from linkage.pipeline.precedence import upheld
 from linkage.pipeline.read import open_table
@@ -110,8 +111,9 @@ def _rows(file: pa.Table, side: Side, records: pa.Table) -> Array:
         there = records["id"].take(pc.index_in(rows, records["row"].combine_chunks()))
         same = pc.equal(_as_spreadsheet(there), _as_spreadsheet(ids)).fill_null(False)
         found = np.where(same, rows, -1)
-    records = records.select(["row", "id"]).filter(pc.is_in(records["id"], ids))
+    records = records.select(["row", "id"]).filter(pc.is_in(records["id"], with_restored(ids)))
     held = records["id"].combine_chunks()
+    ids = pc.if_else(pc.is_in(ids, held), ids, restored(ids))
     counts = pc.value_counts(held)
     repeated = pc.is_in(ids, counts.field("values").filter(pc.greater(counts.field("counts"), 1)))
     if len(unclear := np.flatnonzero(np.asarray(repeated) & (found < 0))):
@@ -123,6 +125,11 @@ def _rows(file: pa.Table, side: Side, records: pa.Table) -> Array:
         )
     by_id = np.append(records["row"].to_numpy(), -1)[pc.index_in(ids, held).fill_null(-1).to_numpy()]
     return np.where(found >= 0, found, by_id)
+
+
+def with_restored(ids: pa.Array) -> pa.Array:
+    """The ids that these may stand for: a file made for people has an apostrophe before a formula."""
+    return pa.concat_arrays([ids, restored(ids)])
 
 
 def _as_spreadsheet(ids: pa.Array) -> pa.Array:

@@ -9,6 +9,7 @@ import pyarrow.csv
 
 from linkage.pipeline.decide import queue_order
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.export.write import defused
 from linkage.pipeline.outsiders import records
 from linkage.pipeline.results import Array, DecidedBy, Decisions, Labels
 from linkage.pipeline.store import StoredRun, replacing
@@ -24,7 +25,11 @@ def links_table(run: StoredRun, decisions: Decisions, labels: Labels | None = No
 
 
 def dubious_table(run: StoredRun, decisions: Decisions) -> pa.Table:
-    return _decided(run, decisions.take(queue_order(decisions)))
+    """People open this one, so no id in it can run as a formula."""
+    table = _decided(run, decisions.take(queue_order(decisions)))
+    for place, name in enumerate(("id_a", "id_b")):
+        table = table.set_column(place, name, defused(table[name].combine_chunks()))
+    return table
 
 
 def clusters_of(run: StoredRun, decisions: Decisions, labels: Labels | None = None) -> Array:

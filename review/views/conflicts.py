@@ -9,7 +9,7 @@ from django.utils.translation import gettext
 from django.views.decorators.http import require_GET, require_http_methods
 
 from linkage import access, audit
-from review import cards, conflicts, history, labels, listing
+from review import cards, conflicts, history, listing
 from review.forms import KnowingForm
 from review.models import Vote
 from review.places import newest_vote, queue_of
@@ -32,12 +32,12 @@ def page(request: HttpRequest, run_id: int) -> HttpResponse:
     knew, found = newest_vote(queue.sources), conflicts.conflicts_of(run)
     paged = Paginator(range(len(found)), PAGE).get_page(request.GET.get("page"))
     standing, blind = conflicts.as_they_stand(found), listing.blind(queue, found)
-    known, rows = labels.about(queue, [standing[at].row_b for at in paged]), []
+    rows = []
     for at in paged:
         row_a, row_b, label = standing[at]
         rows.append(
             {
-                "card": cards.card_of(queue, row_b, [row_a], cards.View(known[row_b], blind=True)),
+                "card": cards.card_of(queue, row_b, [row_a], cards.View(blind=True)),
                 "stands": Label(label),
                 "outranked": not found.upheld[at],
                 "votes": [

@@ -12,7 +12,7 @@ import pytest
 
 from linkage.disk import was_full
 from linkage.pipeline.decide import decide
-from linkage.pipeline.export.mart import Contents, write_mart
+from linkage.pipeline.export.mart import Contents, Mart, write_mart
 from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.read import open_table
 from linkage.pipeline.run import link
@@ -84,8 +84,7 @@ def test_an_export_that_does_not_fit_says_so_and_leaves_nothing(disk, sample_run
             disk.folder / f"mart.{ending}",
             sample_run,
             decide(sample_run, sample_run.cutoffs),
-            Contents("linked"),
-            {},
+            Mart(Contents("linked")),
         )
     assert was_full(raised.value), raised.value
     assert [path.name for path in disk.folder.iterdir()] == ["filler"]

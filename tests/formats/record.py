@@ -51,8 +51,9 @@ def fill(scratch):
     from django.urls import reverse
 
     from accuracy import changes
-    from linkage import datasets, exports, mappings, projects, runs
+    from linkage import datasets, exports, mappings, projects, releases, runs
     from linkage.pipeline.encode.files import encode_file, make_key
+    from linkage.pipeline.export.columns import Column
     from linkage.pipeline.spec import Cutoffs
     from linkage.pipeline.synthetic import write_people
     from tests.ballots import ballot
@@ -93,7 +94,8 @@ def fill(scratch):
     finish_jobs(run)
     with (scratch / "truth.csv").open("rb") as truth:
         changes.ask_truth(user, run, File(truth, "truth.csv"))
-    exports.order(user, run, "linked", "csv", {"a": ["id", "sex"], "b": ["id"]})
+    releases.change(user, run, [sex := Column.typed("a", "sex")], seen=[])
+    exports.order(user, run, "linked", "csv", [Column.typed("a", "id"), sex, Column.typed("b", "id")])
     finish_jobs()
 
 

@@ -61,11 +61,12 @@ def test_a_manager_searches_a_and_matches_what_they_find(finish_run, person, run
     assert id_a in boss.download("labels")
     assert boss.post("pairs", status="labelled").context["page"].paginator.count == 1
     assert session_of(run).figures()["links"].value == outcome.current(run).linked.sum()
-    export = exports.order(boss.user, run, "linked", "csv", {})
+    export = exports.order(boss.user, run, "linked", "csv", [])
     run_jobs()
-    assert [
-        row["decided_by"] for row in csv.DictReader(io.StringIO(export.file.read_text("utf-8-sig")))
-    ].count("reviewer") == 1
+    mart = csv.DictReader(io.StringIO(export.file.read_text("utf-8-sig")))
+    (row,) = [row for row in mart if row["decided_by"] == "reviewer"]
+    agreements = [int(value or -1) for name, value in row.items() if name.startswith("agreement_")]
+    assert [agreements] == outsiders.outsiders(stored).take(np.array([0])).similarity.tolist()
     boss.withdraw()
     assert not outcomes(run) and pair not in links(run)
 

@@ -15,8 +15,9 @@ from django.utils import timezone
 
 from accuracy import findings
 from accuracy.findings import Depth
-from linkage import datasets, exports, jobs, mappings, outcome, people, quality, runs
+from linkage import datasets, exports, jobs, mappings, outcome, people, quality, releases, runs
 from linkage.models import Dataset, Estimate, Export, Job, Mapping, Membership, Project, Role, Run
+from linkage.pipeline.export.columns import Column
 from linkage.pipeline.spec import to_dict
 from linkage.signals import run_finished
 from review import rulings
@@ -79,8 +80,9 @@ def furnish(name, sample_files, sample_run, run_jobs):
     ruling = Vote.objects.get(user=manager)
     quality.order(manager, mapping)
     findings.ask_refresh(run, Depth.REPORT)
-    export = exports.order(clients["analyst"].user, run, "linked", "csv", {"a": ["sex"]})
-    named = exports.order(manager, run, "linked", "csv", {"a": ["name"]})
+    releases.change(manager, run, sexes := [Column.typed(side, "sex") for side in "ab"], seen=[])
+    export = exports.order(clients["analyst"].user, run, "linked", "csv", sexes)
+    named = exports.order(manager, run, "linked", "csv", [Column.typed("a", "name")])
     run_jobs()
     estimate = Estimate.objects.create(mapping=mapping, spec=spec)
     job = jobs.enqueue(runs.COUNT, estimate.pk, project, user=manager)

@@ -79,6 +79,8 @@ RULES = {
     "linkage:job": Rule(ANALYSTS),
     "linkage:cancel_job": Rule(MANAGERS),  # an analyst may cancel only their own
     "linkage:exports": Rule(ANALYSTS, {"contents": "linked", "format": "csv"}),
+    "linkage:release": Rule(MANAGERS, {"seen": ["a_sex", "b_sex"], "release": "year_a_birth_date"}),
+    "linkage:open_export": Rule(MANAGERS),
     "linkage:links": Rule(MANAGERS),
     "linkage:clusters": Rule(MANAGERS),
     "linkage:download_export": Rule(ANALYSTS),

@@ -18,6 +18,7 @@ from linkage.pipeline.export.columns import Column
 from linkage.pipeline.export.pseudonyms import as_text, reordered
 from linkage.pipeline.export.write import check_fits, format_of, write_file
 from linkage.pipeline.outputs import clusters_of
+from linkage.pipeline.outsiders import compared
 from linkage.pipeline.read import Table
 from linkage.pipeline.read.table import BATCH_ROWS
 from linkage.pipeline.results import Array, DecidedBy, Decisions, Labels
@@ -191,7 +192,7 @@ def _evidence(
         "probability": pa.array(chance, mask=np.isnan(chance)),
         "decided_by": deciders.take(pairs.decided_by),
     }
-    for each, dice in zip(run.spec.fields, run.candidates.similarity[pairs.candidate].T, strict=True):
+    for each, dice in zip(run.spec.fields, compared(run, pairs.row_a, pairs.row_b).similarity.T, strict=True):
         columns[f"agreement_{names.get(each.name, each.name)}"] = pa.array(dice, mask=dice < 0)
     places = pa.array(np.cumsum(found) - 1, mask=~found)
     return {name: values.take(places) for name, values in columns.items()}
