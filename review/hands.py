@@ -1,10 +1,11 @@
 """The cards that a desk is sent for its tasks."""
 
+import json
 from collections.abc import Collection
 
 from django.template.loader import render_to_string
 
-from review import cards, history, labels
+from review import cards, history, labels, sql
 from review.leases import Desk
 from review.models import Task
 from review.places import newest_vote
@@ -30,8 +31,9 @@ def rendered_cards(desk: Desk, tasks: list[Task], revealed: Collection[str] = ()
         return {}
     queue, knew = desk.queue, newest_vote(desk.queue.sources)
     known = labels.about(queue, [task.row_b for task in tasks])
-    drawn = Task.objects.filter(case__in=[task.case_id for task in tasks]).values_list("case", "sampled")
-    blind = {case for case, sampled in drawn if sampled}
+    cases = sql.among([task.case_id for task in tasks])
+    drawn = sql.rows(f"SELECT case_id, sampled FROM review_task WHERE case_id IN {cases}")
+    blind = {case for case, sampled in drawn if json.loads(sampled)}
 
     def rendered(task: Task) -> str | None:
         pairs = known[task.row_b]

@@ -55,8 +55,7 @@ def entries(queue: Queue, votes: Iterable[Vote]) -> list[Entry]:
 def of_record(queue: Queue, row_b: int) -> list[Entry]:
     """Every vote on a pair that has this record, the newest first."""
     places = places_of(queue)
-    sides = places.side if places.within is None else "ab"
-    theirs = [Q(**{f"record_{side}": int(places.b.numbers(row_b))}) for side in sides]
+    theirs = [Q(**{f"record_{side}": int(places.b.numbers(row_b))}) for side in places.sides_of_b]
     pairs = queue.sources.pairs.filter(theirs[0] | theirs[-1])
     votes = Vote.objects.filter(pk__in=Mark.objects.filter(pair__in=pairs).values("vote"))
     return entries(queue, votes.select_related("user").order_by("-pk"))

@@ -1,12 +1,13 @@
 """The verdicts as one run sees them: for all its records at once, or for a few."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, fields
 
 import numpy as np
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from linkage import outcome
 from linkage.models import Run
@@ -14,12 +15,13 @@ from linkage.pipeline.errors import InputError
 from linkage.pipeline.outsiders import is_known
 from linkage.pipeline.precedence import upheld
 from linkage.pipeline.results import Array, Columns, Labels
+from review import sql
 from review.models import Pair, Queue
 from review.places import places_of, queue_of
 from review.questions import Known
 from review.verdicts import FIRM, Label, State, Verdict
 
-_VERDICT = [field.name for field in fields(Verdict)]
+_VERDICT = ", ".join(field.name for field in fields(Verdict))
 
 
 @dataclass(frozen=True)
@@ -73,16 +75,18 @@ def verdicts_of(run: Run) -> Verdicts:
 
 def about(queue: Queue, rows_b: Collection[int]) -> dict[int, dict[int, Known]]:
     """By B row and then by A row, the pairs that have a label or a review."""
-    places, records = places_of(queue), places_of(queue).b.numbers(list(rows_b)).tolist()
-    theirs = Q(**{f"record_{places.side}__in": records})
-    theirs = theirs if places.within is None else theirs | Q(record_a__in=records)
-    found = Pair.objects.filter(theirs, sources=queue.sources_id).order_by("since", "pk")
+    places = places_of(queue)
+    records = places.b.numbers(list(rows_b)).tolist()
+    theirs = " OR ".join(f"record_{side} IN {sql.among(records)}" for side in places.sides_of_b)
+    found = sql.rows(
+        f"SELECT record_a, record_b, wanted, {_VERDICT} FROM review_pair"
+        f" WHERE sources_id = %(sources)s AND ({theirs}) ORDER BY since",
+        sources=queue.sources_id,
+    )
     pairs = [
         (record_a, record_b, wanted, verdict)
-        for record_a, record_b, wanted, *rest in found.values_list(
-            "record_a", "record_b", "wanted", *_VERDICT
-        )
-        if (verdict := Verdict(*rest)).label or verdict.pending
+        for record_a, record_b, wanted, *rest, pending in found
+        if (verdict := Verdict(*rest, json.loads(pending))).label or verdict.pending  # type: ignore[call-arg]
     ]
     known: dict[int, dict[int, Known]] = defaultdict(dict)
     if pairs:

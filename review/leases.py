@@ -6,21 +6,19 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from linkage import access
-from review.models import Lease, Policy, Queue, Task
+from review import sql
+from review.models import Case, Lease, Policy, Queue, Task
 from review.places import locked, places_of
-from review.tasks import catch_up
+from review.tasks import catch_up, tasks_of
 from review.verdicts import Kind, State
 
 HAND = 3  # the record on the screen, and two loaded behind it
 RESERVE = 40  # tasks still free when the next batch is added
 
-# These follow every decision, with the lock held. The ORM would take several times longer to build
-# them than the database takes to run them.
 _WAITING = """
     SELECT * FROM review_task task
     WHERE queue_id = %(queue)s AND state = %(state)s AND answered NOT LIKE %(answered)s
@@ -46,6 +44,15 @@ _HOLD = """
     VALUES (%(case)s, %(user)s, %(adjudicating)s, %(expires)s, FALSE, %(desk)s)
     ON CONFLICT (case_id, user_id, adjudicating)
     DO UPDATE SET expires = excluded.expires, desk = excluded.desk
+"""
+_CASE = """
+    SELECT side, record FROM review_lease JOIN review_case ON review_case.id = case_id
+    WHERE case_id = %(case)s AND user_id = %(user)s AND adjudicating = %(adjudicating)s
+    AND sources_id = %(sources)s
+"""
+_END = """
+    UPDATE review_lease SET expires = %(expires)s, skipped = %(skipped)s
+    WHERE case_id = %(case)s AND user_id = %(user)s AND adjudicating = %(adjudicating)s
 """
 
 
@@ -76,6 +83,10 @@ class Desk:
     def leases(self) -> QuerySet[Lease]:
         return Lease.objects.filter(user=self.user, adjudicating=self.adjudicating)
 
+    @property
+    def terms(self) -> dict[str, Any]:
+        return {"user": self.user.pk, "adjudicating": self.adjudicating}
+
     def expiry(self) -> datetime:
         return timezone.now() + timedelta(minutes=self.policy.lease_minutes)
 
@@ -88,23 +99,16 @@ def runs_low(desk: Desk, hand: Collection[Task]) -> bool:
 
 def deal(desk: Desk) -> list[Task]:
     """Renew the person's leases and top them up to a full hand."""
-    as_stored = connection.ops.adapt_datetimefield_value
-    terms: dict[str, Any] = {
-        "queue": desk.queue.pk,
-        "state": desk.state.value,
-        "user": desk.user.pk,
-        "answered": f"% {desk.user.pk} %",
-        "adjudicating": desk.adjudicating,
-        "desk": desk.token,
-    }
-    with locked(desk.queue.sources), connection.cursor() as cursor:
+    terms = desk.terms | {"queue": desk.queue.pk, "state": desk.state.value, "desk": desk.token}
+    terms["answered"] = f"% {desk.user.pk} %"
+    with locked(desk.queue.sources):
         catch_up(desk.queue, desk.policy)
-        terms |= {"now": as_stored(timezone.now()), "expires": as_stored(desk.expiry())}
+        terms |= {"now": sql.moment(timezone.now()), "expires": sql.moment(desk.expiry())}
         hand = list(Task.objects.raw(_HELD, terms))
         if len(hand) < HAND:
             hand += Task.objects.raw(_FREE, {**terms, "count": HAND - len(hand)})
         for task in hand:
-            cursor.execute(_HOLD, {**terms, "case": task.case_id})
+            sql.rows(_HOLD, **terms, case=task.case_id)
     return hand
 
 
@@ -113,22 +117,21 @@ def task_of(desk: Desk, case_id: int) -> Task | None:
 
     It is unsaved if the case came to them through another run.
     """
-    lease = (
-        desk.leases.filter(case=case_id, case__sources=desk.queue.sources_id).select_related("case").first()
-    )
-    if lease is None or (row_b := places_of(desk.queue).row_of(lease.case)) is None:
-        return None
-    task = Task.objects.filter(queue=desk.queue.pk, row_b=row_b).first() or Task(row_b=row_b)
-    task.case = lease.case
-    return task
+    for side, record in sql.rows(_CASE, **desk.terms, case=case_id, sources=desk.queue.sources_id):
+        case = Case(pk=case_id, sources_id=desk.queue.sources_id, side=side, record=record)
+        if (row_b := places_of(desk.queue).row_of(case)) is not None:
+            task = tasks_of(desk.queue, [row_b]).get(row_b) or Task(row_b=row_b)
+            task.case = case
+            return task
+    return None
 
 
 def let_go(desk: Desk, task: Task, *, skipped: bool = False) -> None:
-    desk.leases.filter(case=task.case_id).update(expires=timezone.now(), skipped=skipped)
+    sql.rows(_END, **desk.terms, case=task.case_id, expires=sql.moment(timezone.now()), skipped=skipped)
 
 
 def take_back(desk: Desk, task: Task) -> None:
-    desk.leases.filter(case=task.case_id).update(expires=desk.expiry(), skipped=False)
+    sql.rows(_END, **desk.terms, case=task.case_id, expires=sql.moment(desk.expiry()), skipped=False)
 
 
 def skipped(desk: Desk) -> QuerySet[Lease]:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from django.db import connection, transaction
@@ -17,6 +17,7 @@ from linkage.pipeline.guess.subjects import subject_of
 from linkage.pipeline.results import Array, Candidates
 from linkage.pipeline.spec import SIDES
 from linkage.sources import Numbering, numbering
+from review import sql
 from review.models import Case, Queue, SourcePair
 
 CHUNK = 1_000  # records written in one transaction, so that reviewers never wait long for the lock
@@ -35,6 +36,11 @@ class Places:
     def side(self) -> str:
         """Of the sources, the one that is the run's B."""
         return "a" if self.turned else "b"
+
+    @property
+    def sides_of_b(self) -> str:
+        """Those on which a pair may have a B record."""
+        return self.side if self.within is None else "ab"
 
     def records(self, row_a: ArrayLike, row_b: ArrayLike) -> tuple[Array, Array]:
         a, b = self.a.numbers(row_a), self.b.numbers(row_b)
@@ -56,7 +62,9 @@ class Places:
 
 
 def places_of(queue: Queue) -> Places:
-    return _places(queue.run.folder, queue.run, queue.turned)
+    if "places" not in vars(queue):
+        vars(queue)["places"] = _places(queue.run.folder, queue.run, queue.turned)
+    return cast(Places, vars(queue)["places"])
 
 
 @lru_cache(maxsize=8)
@@ -105,7 +113,7 @@ def locked(sources: SourcePair) -> Iterator[None]:
         return
     with transaction.atomic():
         if connection.features.has_select_for_update:
-            SourcePair.objects.select_for_update(no_key=True).values_list("pk").get(pk=sources.pk)
+            sql.rows("SELECT 1 FROM review_sourcepair WHERE id = %(id)s FOR NO KEY UPDATE", id=sources.pk)
         held["locked"] = True
         try:
             yield
@@ -125,4 +133,4 @@ def cases_of(queue: Queue, rows_b: Sequence[int]) -> list[Case]:
 
 def newest_vote(sources: SourcePair) -> int:
     """A page carries this, read before its verdicts, so that a vote cast from it says what its maker knew."""
-    return sources.votes.order_by("-pk").values_list("pk", flat=True).first() or 0
+    return sql.rows("SELECT MAX(id) FROM review_vote WHERE sources_id = %(id)s", id=sources.pk)[0][0] or 0

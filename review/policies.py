@@ -8,7 +8,8 @@ from review.models import Policy
 
 def policy_of(project: Project) -> Policy:
     """Unsaved, with the defaults, until a manager changes it."""
-    return Policy.objects.filter(project=project).first() or Policy(project=project)
+    saved = list(Policy.objects.raw("SELECT * FROM review_policy WHERE project_id = %s", [project.pk]))
+    return saved[0] if saved else Policy(project=project)
 
 
 def reviews_wanted(policy: Policy, record: int) -> int:

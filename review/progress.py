@@ -3,10 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import Count, Sum
+from django.db.models import Sum
 
-from review import batches
-from review.models import Policy, Queue, Task
+from review import batches, sql
+from review.models import Policy, Queue
 from review.policies import mean_reviews
 from review.questions import Priority
 from review.verdicts import State
@@ -44,9 +44,8 @@ def work_of(queue: Queue) -> Work:
     """Quick enough to follow each decision. Records that have no task are as last counted by a refill."""
     states: Counter[str] = Counter()
     priorities: Counter[int] = Counter()
-    for state, priority, count in (
-        Task.objects.filter(queue=queue.pk).values_list("state", "priority").annotate(Count("state"))
-    ):
+    query = "SELECT state, priority, COUNT(*) FROM review_task WHERE queue_id = %(id)s GROUP BY 1, 2"
+    for state, priority, count in sql.rows(query, id=queue.pk):
         states[state] += count
         priorities[priority] += count
     return Work(

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from review import sql
 from review.models import Mark, Pair, Policy, Queue, Vote
 from review.places import places_of
 from review.policies import reviews_wanted
@@ -21,7 +22,10 @@ def append(queue: Queue, policy: Policy, votes: Sequence[tuple[Vote, Marks]]) ->
     given = [(vote, label) for vote, marks in votes for label in marks.values()]
     places, rows = places_of(queue), np.array([pair for _, marks in votes for pair in marks]).T
     records = [(a, b) for a, b in np.column_stack(places.records(*rows)).tolist()]
-    found = Pair.objects.filter(sources=queue.sources_id, record_b__in={b for _, b in records})
+    theirs = sql.among({b for _, b in records})
+    found = Pair.objects.raw(
+        f"SELECT * FROM review_pair WHERE sources_id = %s AND record_b IN {theirs}", [queue.sources_id]
+    )
     pairs = {(pair.record_a, pair.record_b): pair for pair in found}
     for (a, b), (vote, _) in zip(records, given, strict=True):
         if (a, b) not in pairs:

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from review import labels
-from review.models import Pair, Policy, Queue, Task
+from review import labels, sql
+from review.models import Policy, Queue, Task
 from review.places import CHUNK, cases_of, locked, places_of
 from review.policies import reviews_wanted
 from review.questions import Priority, question
@@ -13,21 +13,25 @@ from review.verdicts import State
 
 UNFINISHED = (State.OPEN, State.DISPUTED)
 _KEPT = ("dubious", "sampled", "position", "state", "priority", "asked", "owed", "answered")
+_NEWER = f"""
+    SELECT record_a, record_b, changed FROM review_pair
+    WHERE sources_id = %(sources)s AND changed > %(followed)s ORDER BY changed LIMIT {CHUNK}
+"""
+_FOLLOWED = "UPDATE review_queue SET followed = %(followed)s WHERE id = %(queue)s"
 
 
 def catch_up(queue: Queue, policy: Policy) -> None:
     """Follow the votes that the queue has not yet seen."""
     while True:
         with locked(queue.sources):
-            newer = Pair.objects.filter(sources=queue.sources_id, changed__gt=queue.followed)
-            found = np.array(newer.order_by("changed").values_list("record_a", "record_b", "changed")[:CHUNK])
+            found = np.array(sql.rows(_NEWER, sources=queue.sources_id, followed=queue.followed))
             if not len(found):
                 return
             rows_b = places_of(queue).rows(found[:, 0], found[:, 1])[1]
             follow(queue, policy, set(rows_b[rows_b >= 0].tolist()))
             # A full chunk may have ended among one vote's pairs.
             queue.followed = max(int(found[-1, 2]) - (len(found) == CHUNK), queue.followed + 1)
-            Queue.objects.filter(pk=queue.pk).update(followed=queue.followed)
+            sql.rows(_FOLLOWED, queue=queue.pk, followed=queue.followed)
         if len(found) < CHUNK:
             return
 
@@ -42,7 +46,7 @@ def follow(
 
     A record gets a task when there is something to ask.
     """
-    tasks = {task.row_b: task for task in Task.objects.filter(queue=queue.pk, row_b__in=rows_b)}
+    tasks = tasks_of(queue, rows_b)
     known, numbers, due = labels.about(queue, rows_b), places_of(queue).b.numbers(list(rows_b)).tolist(), []
     for row_b, number in zip(rows_b, numbers, strict=True):
         task = tasks.get(row_b) or Task(queue_id=queue.pk, row_b=row_b)
@@ -59,6 +63,11 @@ def follow(
     Task.objects.bulk_create(
         due, update_conflicts=True, unique_fields=["queue", "row_b"], update_fields=_KEPT
     )
+
+
+def tasks_of(queue: Queue, rows_b: Collection[int]) -> dict[int, Task]:
+    query = f"SELECT * FROM review_task WHERE queue_id = %s AND row_b IN {sql.among(rows_b)}"
+    return {task.row_b: task for task in Task.objects.raw(query, [queue.pk])}
 
 
 def follow_in_chunks(queue: Queue, policy: Policy, changes: Mapping[int, Mapping[str, object]]) -> None:

@@ -7,18 +7,19 @@ from typing import Any
 
 from django.core.exceptions import BadRequest
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
 from django.template.loader import render_to_string
 from django.utils.translation import gettext, gettext_noop
 from django.views.decorators.http import require_GET, require_POST
 
 from linkage import access, audit, outcome
+from linkage.models import Run
 from linkage.pipeline.errors import InputError, Message
 from linkage.templatetags.pareia import number
 from review import batches, cards, hands, leases, votes
 from review.forms import LONGEST_NOTE, ActionForm, CaseForm, DeskForm, UndoForm, VoteForm
 from review.leases import Desk
-from review.models import Answer, Tag, Task
+from review.models import Answer, Queue, Tag, Task
 from review.places import locked, queue_of
 from review.policies import policy_of
 from review.progress import work_of
@@ -31,8 +32,10 @@ TAKEN = Message(
 
 
 def _desk(request: HttpRequest, run_id: int, adjudicating: bool, token: str) -> Desk:
-    run = access.finished_run(request, run_id, access.REVIEWERS)
-    return Desk(queue_of(run), policy_of(run.project), access.user(request), adjudicating, token)
+    """The desk checks the role."""
+    queues = Queue.objects.select_related("sources", "run__project")
+    queue = get_object_or_404(queues, run=run_id, run__state=Run.State.DONE)
+    return Desk(queue, policy_of(queue.run.project), access.user(request), adjudicating, token)
 
 
 def _posted(request: HttpRequest, run_id: int, form: DeskForm) -> tuple[Desk, dict[str, Any]]:
@@ -45,6 +48,7 @@ def _posted(request: HttpRequest, run_id: int, form: DeskForm) -> tuple[Desk, di
 
 @require_GET
 def page(request: HttpRequest, run_id: int, adjudicating: bool = False) -> HttpResponse:
+    queue_of(access.finished_run(request, run_id, access.REVIEWERS))
     desk = _desk(request, run_id, adjudicating, secrets.token_hex(16))
     batches.refill(desk.queue, size=0)
     mine = desk.queue.sources.votes.filter(user=desk.user, kind=desk.kind, run=run_id, withdrawal=None)
@@ -68,7 +72,7 @@ def deal(request: HttpRequest, run_id: int) -> HttpResponse:
     desk, data = _posted(request, run_id, DeskForm(request.POST))
     if data["unskip"]:
         leases.unskip(desk)
-    return _answer(request, desk, data)
+    return _answer(desk, data)
 
 
 @require_POST
@@ -98,7 +102,7 @@ def vote(request: HttpRequest, run_id: int) -> HttpResponse:
         return told
 
     try:
-        return _answer(request, desk, data, act)
+        return _answer(desk, data, act)
     except InputError:
         raise BadRequest from None
 
@@ -140,7 +144,7 @@ def _deal(desk: Desk, data: dict[str, Any], sent: Collection[Task] = ()) -> tupl
 
 
 def _answer(
-    request: HttpRequest, desk: Desk, data: dict[str, Any], act: Callable[[], Message | None] = lambda: None
+    desk: Desk, data: dict[str, Any], act: Callable[[], Message | None] = lambda: None
 ) -> HttpResponse:
     with locked(desk.queue.sources):  # one wait for the lock and one commit, rather than three
         told = act()
@@ -160,5 +164,6 @@ def _answer(
     }
     if not hand:
         shown = {"desk": desk, "progress": work, "left": left, "skipped": leases.skipped(desk).count()}
-        answer["empty"] = render_to_string("review/desk_empty.html", shown, request)
+        shown["may_manage"] = access.role_of(desk.user, desk.queue.run.project) in access.MANAGERS
+        answer["empty"] = render_to_string("review/desk_empty.html", shown)
     return JsonResponse(answer)
