@@ -9,6 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 from django.db import connection, transaction
+from django.db.models import QuerySet
 from numpy.typing import ArrayLike
 
 from linkage import outcome
@@ -18,9 +19,9 @@ from linkage.pipeline.results import Array, Candidates
 from linkage.pipeline.spec import SIDES
 from linkage.sources import Numbering, numbering
 from review import sql
-from review.models import Case, Queue, SourcePair
+from review.models import Case, Pair, Queue, SourcePair
 
-CHUNK = 1_000  # records written in one transaction, so that reviewers never wait long for the lock
+CHUNK = 500  # records written in one transaction, so that reviewers never wait long for the lock
 
 
 @dataclass(frozen=True)
@@ -124,11 +125,19 @@ def locked(sources: SourcePair) -> Iterator[None]:
 def cases_of(queue: Queue, rows_b: Sequence[int]) -> list[Case]:
     """In that order, made where need be. Call it with the lock held."""
     places = places_of(queue)
-    records, mine = places.b.numbers(rows_b).tolist(), {"sources": queue.sources, "side": places.side}
+    records, mine = places.b.numbers(rows_b).tolist(), {"sources_id": queue.sources_id, "side": places.side}
     cases = {case.record: case for case in Case.objects.filter(record__in=records, **mine)}
-    absent = [Case(record=record, **mine) for record in dict.fromkeys(records) if record not in cases]
-    cases |= {case.record: case for case in Case.objects.bulk_create(absent)}
+    sql.save(
+        absent := [Case(record=record, **mine) for record in dict.fromkeys(records) if record not in cases]
+    )
+    cases |= {case.record: case for case in absent}
     return [cases[record] for record in records]
+
+
+def rows_of(queue: Queue, pairs: QuerySet[Pair]) -> list[tuple[int, int]]:
+    """Of those that the run has both records of."""
+    records = np.array(pairs.values_list("record_a", "record_b"), np.int64).reshape(-1, 2)
+    return [(a, b) for a, b in np.column_stack(places_of(queue).rows(*records.T)).tolist() if min(a, b) >= 0]
 
 
 def newest_vote(sources: SourcePair) -> int:

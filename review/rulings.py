@@ -1,25 +1,24 @@
 """A manager's decisions away from the desk, and the withdrawal of any vote."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import numpy as np
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.db.models import Q, QuerySet
 from django.utils.translation import gettext_noop
 
 from linkage import access, audit, outcome
 from linkage.models import Run
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.precedence import upheld
-from linkage.pipeline.results import Columns, Labels
-from review import batches, labels, tally
+from linkage.pipeline.results import Columns
+from review import batches, tally
+from review.implications import with_implied
 from review.models import Pair, Queue, Vote
-from review.places import CHUNK, cases_of, locked, newest_vote, places_of, queue_of
+from review.places import CHUNK, cases_of, locked, newest_vote, queue_of, rows_of
 from review.policies import policy_of
-from review.verdicts import FIRM, OPPOSITE, PASSED, Kind, Label, State
+from review.verdicts import FIRM, PASSED, Kind, Label
 
 OVERRULED: dict[str, str] = {
     Label.MATCH: gettext_noop("Overruled pair %(pair)s of run %(run)s as a match"),
@@ -40,47 +39,43 @@ def overrule(
     queue, policy = _prepared(user, run, given), policy_of(run.project)
     if any(ruling.label not in FIRM for ruling in given):
         raise InputError("Choose Match or Non-match.")
-    for ruling in given:
+    for chunk in _in_chunks(given):
         with locked(queue.sources):
-            marks: tally.Marks = {ruling[:2]: ruling.label}
-            marks = {**implied(queue, marks), **marks}
-            newest = newest_vote(queue.sources)
-            vote = Vote(
-                case=cases_of(queue, [ruling.row_b])[0],
-                user=user,
-                kind=Kind.OVERRULE,
-                answer=ruling.label,
-                note=note,
-            )
-            vote.knew = newest if knew is None else min(knew, newest)
-            tally.append(queue, policy, [(vote, marks)])
-            for pair, label in marks.items():
-                if label:
-                    audit.record(
-                        user, run.project, OVERRULED[label], pair=audit.pair_names([pair]), run=run.pk
-                    )
+            newest, marks = newest_vote(queue.sources), with_implied(queue, [{r[:2]: r.label} for r in chunk])
+            common = {
+                "user": user,
+                "kind": Kind.OVERRULE,
+                "note": note,
+                "knew": newest if knew is None else min(knew, newest),
+            }
+            tally.append(queue, policy, list(zip(_votes(queue, chunk, common), marks, strict=True)))
+            for label, action in OVERRULED.items():
+                if pairs := [pair for each in marks for pair in each if each[pair] == label]:
+                    audit.record(user, run.project, action, pair=audit.pair_names(pairs), run=run.pk)
     batches.refill(queue, size=0)
 
 
 def take_in(user: User, run: Run, given: Sequence[Ruling]) -> None:
     """Labels that were made elsewhere. Their makers knew no verdict, so they replace no firm one."""
     queue, policy = _prepared(user, run, given), policy_of(run.project)
-    for start in range(0, len(given), CHUNK):
-        chunk = given[start : start + CHUNK]
+    for chunk in _in_chunks(given):
         with locked(queue.sources):
-            votes = [
-                (
-                    Vote(case=case, user=user, kind=Kind.IMPORT, answer=ruling.label),
-                    {ruling[:2]: ruling.label},
-                )
-                for ruling, case in zip(
-                    chunk, cases_of(queue, [ruling.row_b for ruling in chunk]), strict=True
-                )
-            ]
-            tally.append(queue, policy, votes)
+            votes = _votes(queue, chunk, {"user": user, "kind": Kind.IMPORT})
+            tally.append(
+                queue, policy, [(vote, {r[:2]: r.label}) for vote, r in zip(votes, chunk, strict=True)]
+            )
     action = gettext_noop("Imported %(count)s labels into run %(run)s")
     audit.record(user, run.project, action, count=len(given), run=run.pk)
     batches.refill(queue, size=0)
+
+
+def _in_chunks(given: Sequence[Ruling]) -> list[Sequence[Ruling]]:
+    return [given[start : start + CHUNK] for start in range(0, len(given), CHUNK)]
+
+
+def _votes(queue: Queue, given: Sequence[Ruling], common: dict[str, Any]) -> list[Vote]:
+    cases = cases_of(queue, [ruling.row_b for ruling in given])
+    return [Vote(case=case, answer=ruling.label, **common) for ruling, case in zip(given, cases, strict=True)]
 
 
 def _prepared(user: User, run: Run, given: Sequence[Ruling]) -> Queue:
@@ -98,47 +93,6 @@ def _prepared(user: User, run: Run, given: Sequence[Ruling]) -> Queue:
     return queue_of(run)
 
 
-def implied(queue: Queue, marks: tally.Marks) -> dict[tuple[int, int], str]:
-    """What follows for other pairs from a manager's marks. They are part of the vote, and go with it."""
-    spec, places = outcome.stored(queue.run).spec, places_of(queue)
-    firm = {pair: label for pair, label in marks.items() if label in FIRM}
-    found: dict[tuple[int, int], str] = {}
-    for (row_a, row_b), label in firm.items():
-        if label != Label.MATCH:
-            continue
-        known = labels.about(queue, [row_b])[row_b]
-        found |= {(row, row_b): PASSED for row, pair in known.items() if pair.verdict.state == State.DISPUTED}
-        if not spec.dedupe:
-            # Every rival that anyone has matched, so that no undo can bring one back over the ruling.
-            records = dict(zip("ab", map(int, places.records(row_a, row_b)), strict=True))
-            shared = [
-                Q(**{f"record_{side}": records[side]})
-                for side in "ab"
-                if spec.one_to_one or side == places.side
-            ]
-            rivals = Pair.objects.filter(
-                shared[0] | shared[-1], sources=queue.sources, marks__label=Label.MATCH
-            )
-            found |= dict.fromkeys(_rows(queue, rivals.filter(marks__vote__withdrawal=None)), Label.NON_MATCH)
-    if spec.dedupe and firm:
-        found |= _displaced(queue, firm)
-    return {pair: label for pair, label in found.items() if not marks.get(pair)}
-
-
-def _displaced(queue: Queue, firm: tally.Marks) -> dict[tuple[int, int], str]:
-    """Within one file, the verdicts that these marks and the older verdicts together prove wrong."""
-    stored, before = outcome.stored(queue.run), labels.verdicts_of(queue.run).standing().firm()
-    first = Labels(
-        *stored.candidates.oriented(*np.array(list(firm)).T), np.array([*firm.values()]) == Label.MATCH
-    )
-    others = before.take(~np.isin(before.codes(), first.codes()))
-    lost = others.take(~upheld(Labels.join([first, others]), stored.spec)[len(first) :])
-    return {
-        (a, b): OPPOSITE[Label.MATCH if match else Label.NON_MATCH]
-        for a, b, match in zip(*(array.tolist() for array in lost.arrays().values()), strict=True)
-    }
-
-
 def withdraw(user: User, queue: Queue, vote: Vote, token: UUID | None = None) -> None:
     """What stands afterwards is what would have stood without it. Only its maker can withdraw a vote."""
     access.require(user, queue.run.project, access.REVIEWERS if vote.kind == Kind.REVIEW else access.MANAGERS)
@@ -147,14 +101,6 @@ def withdraw(user: User, queue: Queue, vote: Vote, token: UUID | None = None) ->
     with locked(queue.sources):
         if Vote.objects.filter(pk=vote.pk, withdrawal=None).exclude(answer="").exists():
             tally.withdraw(queue, vote, Vote(user=user, token=token))
-            pairs = _rows(queue, Pair.objects.filter(marks__vote=vote, marks__label__gt=PASSED))
+            pairs = rows_of(queue, Pair.objects.filter(marks__vote=vote, marks__label__gt=PASSED))
             action = gettext_noop("Withdrew their decision on pair %(pair)s of run %(run)s")
             audit.record(user, queue.run.project, action, pair=audit.pair_names(pairs), run=queue.run_id)
-
-
-def _rows(queue: Queue, pairs: QuerySet[Pair]) -> list[tuple[int, int]]:
-    """Of those that the run holds."""
-    rows = places_of(queue).rows(
-        *np.array(pairs.values_list("record_a", "record_b"), np.int64).reshape(-1, 2).T
-    )
-    return [(a, b) for a, b in np.column_stack(rows).tolist() if min(a, b) >= 0]

@@ -9,7 +9,7 @@ from review import sql
 from review.models import Mark, Pair, Policy, Queue, Vote
 from review.places import places_of
 from review.policies import reviews_wanted
-from review.verdicts import Said, Verdict, verdict
+from review.verdicts import Said, verdict
 
 Marks = Mapping[tuple[int, int], str]  # a label by (row_a, row_b)
 
@@ -18,7 +18,7 @@ def append(queue: Queue, policy: Policy, votes: Sequence[tuple[Vote, Marks]]) ->
     """Each vote is unsaved, and has its case."""
     for vote, _ in votes:
         vote.sources_id, vote.run_id = queue.sources_id, queue.run_id
-    Vote.objects.bulk_create(vote for vote, _ in votes)
+    sql.save([vote for vote, _ in votes])
     given = [(vote, label) for vote, marks in votes for label in marks.values()]
     places, rows = places_of(queue), np.array([pair for _, marks in votes for pair in marks]).T
     records = [(a, b) for a, b in np.column_stack(places.records(*rows)).tolist()]
@@ -37,9 +37,11 @@ def append(queue: Queue, policy: Policy, votes: Sequence[tuple[Vote, Marks]]) ->
         said[key].append(Said(vote.pk, vote.user_id, vote.kind, vote.knew, label, edition))
         pairs[key].changed = vote.pk
     _save([pairs[key] for key in dict.fromkeys(records)], said)
-    Mark.objects.bulk_create(
-        Mark(vote=vote, pair=pairs[key], label=label, edition=edition)
-        for key, (vote, label), edition in marked
+    sql.save(
+        [
+            Mark(vote_id=vote.pk, pair_id=pairs[key].pk, label=label, edition=edition)
+            for key, (vote, label), edition in marked
+        ]
     )
 
 
@@ -71,9 +73,4 @@ def _said(pairs: Sequence[Pair]) -> dict[tuple[int, int], list[Said]]:
 def _save(pairs: Sequence[Pair], said: Mapping[tuple[int, int], list[Said]]) -> None:
     for pair in pairs:
         vars(pair).update(vars(verdict(said[pair.record_a, pair.record_b], pair.wanted)))
-    Pair.objects.bulk_create(
-        pairs,
-        update_conflicts=True,
-        unique_fields=["sources", "record_b", "record_a"],
-        update_fields=["wanted", "changed", *vars(Verdict())],
-    )
+    sql.save(pairs, unique="sources_id, record_b, record_a")

@@ -60,9 +60,7 @@ def follow(
     if new := [task for task in due if not task.pk]:
         for task, case in zip(new, cases_of(queue, [task.row_b for task in new]), strict=True):
             task.case = case
-    Task.objects.bulk_create(
-        due, update_conflicts=True, unique_fields=["queue", "row_b"], update_fields=_KEPT
-    )
+    sql.save(due, unique="queue_id, row_b")
 
 
 def tasks_of(queue: Queue, rows_b: Collection[int]) -> dict[int, Task]:

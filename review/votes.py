@@ -11,6 +11,7 @@ from linkage import audit, outcome
 from linkage.pipeline.errors import InputError, Message
 from linkage.pipeline.outsiders import is_known
 from review import labels, leases, rulings, tally
+from review.implications import with_implied
 from review.leases import Desk
 from review.models import Answer, Mark, Task, Vote
 from review.places import locked
@@ -55,7 +56,7 @@ def cast(desk: Desk, case_id: int, ballot: Ballot) -> Message | None:
         marks = {(row, task.row_b): label for row, label in _marks(desk, task, ballot, known).items()}
         if not (ballot.token and Vote.objects.filter(token=ballot.token).exists()):
             if desk.adjudicating:
-                marks |= rulings.implied(desk.queue, marks)
+                (marks,) = with_implied(desk.queue, [marks])
             said = {
                 name: getattr(ballot, name) for name in ("answer", "knew", "token", "tags", "note", "seconds")
             }
