@@ -102,6 +102,10 @@ def serving(host: str, port: int) -> Iterator[tuple[Supervisor, str]]:
     """With the database migrated, and Redis and the web server up. Yields their supervisor and the URL."""
     with sole_server(), listen(host, port) as listener, Supervisor(listener) as children:
         migrate()
+        if settings.PUBLIC_URL.startswith("https://") and not settings.PROXIES:
+            print(
+                "PAREIA_PROXY is not set, so a lockout holds for everyone behind the proxy.", file=sys.stderr
+            )
         if settings.REDIS_URL is None:
             print("Redis is not installed, so workers take their jobs from the database.", file=sys.stderr)
         elif not os.environ.get("REDIS_URL"):

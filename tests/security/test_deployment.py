@@ -4,10 +4,13 @@ import os
 import re
 import shutil
 import socket
+import ssl
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPSConnection
 from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
@@ -78,6 +81,42 @@ def nginx(folder, port, upstream):
             yield
         finally:
             process.terminate()
+
+
+def test_a_proxy_that_is_not_an_address_is_refused(tmp_path):
+    assert "PAREIA_PROXY must be" in refusal(Service(tmp_path, "serve", "--port", "0", PAREIA_PROXY="nginx"))
+
+
+def try_password(port, source, password, claimed):
+    """The status of a sign-in as admin through the proxy, from one of this machine's loopback addresses."""
+    token, unchecked = "a" * 32, ssl.create_default_context()
+    unchecked.check_hostname, unchecked.verify_mode = False, ssl.CERT_NONE  # the test's own certificate
+    headers = {
+        "Content-Type": "application/x-www-form-urlencoded",
+        "Cookie": f"csrftoken={token}",
+        "X-CSRFToken": token,
+        "Origin": f"https://127.0.0.1:{port}",
+        "X-Forwarded-For": claimed,
+    }
+    with closing(HTTPSConnection("127.0.0.1", port, source_address=(source, 0), context=unchecked)) as server:
+        server.request("POST", "/login/", urlencode({"username": "admin", "password": password}), headers)
+        return server.getresponse().status
+
+
+@needs("nginx", "openssl")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs several loopback addresses")
+def test_the_proxy_tells_who_sent_a_wrong_password_whatever_they_claim(tmp_path):
+    public, private = free_port(), free_port()
+    environment = {"PAREIA_URL": f"https://127.0.0.1:{public}", "PAREIA_PROXY": ENVIRONMENT["PAREIA_PROXY"]}
+    with (
+        Service(tmp_path / "home", "serve", "--port", str(private), **environment) as service,
+        nginx(tmp_path / "nginx", public, private),
+    ):
+        password = service.logins["admin"]
+        tries = [try_password(public, "127.0.0.2", "wrong", f"127.0.0.{3 + n}") for n in range(5)]
+        assert tries == [200] * 4 + [429]
+        assert try_password(public, "127.0.0.2", password, "127.0.0.3") == 429
+        assert try_password(public, "127.0.0.3", password, "127.0.0.2") == 302
 
 
 @needs("nginx", "openssl")
