@@ -4,6 +4,8 @@ Every change of state is a conditional UPDATE on (state, attempt). So a job deli
 a process that was cancelled or given up for dead finds out at its next report and can change nothing.
 """
 
+import fcntl
+import hashlib
 import logging
 import shutil
 import tempfile
@@ -14,6 +16,7 @@ from dataclasses import asdict
 from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
@@ -132,13 +135,24 @@ def perform(job: Job, meanwhile: AbstractContextManager[None] | None = None) -> 
 
 
 @contextmanager
+def _sole_process(job: Job) -> Iterator[None]:
+    """Wait for any process still at this work: one whose job was cancelled, or taken for dead, stops only at
+    its next report. Each function and subject has one byte of a lock file, which a killed process lets go."""
+    name = f"{job.function} {job.subject_id} {job.part}".encode()
+    byte = int.from_bytes(hashlib.sha256(name).digest()[:7])
+    with (settings.HOME / "jobs.lock").open("a") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX, 1, byte)
+        yield
+
+
+@contextmanager
 def _in_worker(job: Job) -> Iterator[None]:
     """Temporary files may hold records, so what a killed job leaves must go with its project."""
     scratch, usual = job.project.folder / SCRATCH / f"{job.pk}-{job.attempt}", tempfile.tempdir
     scratch.mkdir(parents=True, exist_ok=True)
     tempfile.tempdir = str(scratch)
     try:
-        with beating(_as_seen(job)):
+        with beating(_as_seen(job)), _sole_process(job):
             yield
     finally:
         tempfile.tempdir = usual

@@ -1,12 +1,17 @@
 """`pareia worker` beside `pareia serve`, sharing its Redis, database and data folder."""
 
-from contextlib import suppress
+import os
+import re
+import signal
+import sqlite3
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 import pytest
 from redis import Redis, RedisError
 
 from pareia.home import redis_socket
-from tests.faults.installation import A_MINUTE, Installation, family, open_files
+from tests.faults.installation import A_MINUTE, Installation, alive, family, open_files
 from tests.service import wait_for
 
 
@@ -51,6 +56,46 @@ def test_one_of_the_two_is_killed(victim, server, other, boss, demo_data):
     server.gate.open()
     assert boss.await_links(run) == demo_data.links
     assert server.job_of(run) == ("done", 2 if horse == owner else 1)
+
+
+@pytest.mark.parametrize("then", ["resume", "delete"])
+def test_a_run_is_cancelled_and_at_once(then, server, other, boss, demo_data):
+    """The cancelled process is frozen, so it still holds the run's folder."""
+    run, horses = hold_a_shared_run(server, other, boss)
+    folder = server.home / f"projects/1/runs/{run}"
+    [owner] = [horse for horse in horses if folder / ".unfinished/job" in open_files(horse)]
+    jobs = f"SELECT id, state FROM linkage_job WHERE function = 'linkage.runs.perform' AND subject_id = {run}"
+    with frozen(owner, server):
+        boss.post(f"/jobs/{server.rows(jobs)[0][0]}/cancel/")
+        boss.post(f"/runs/{run}/{then}/")
+        server.gate.open()
+        if then == "resume":
+            wait_for(lambda: waits_for_a_lock(server, other) or server.rows(jobs)[1][1] == "refused")
+        else:
+            (folder / ".unfinished").mkdir(parents=True, exist_ok=True)  # as its next write may
+    if then == "resume":
+        wait_for(lambda: server.rows(jobs)[1][1] != "running")
+        assert boss.links(run) == demo_data.links
+    else:
+        wait_for(lambda: not alive(owner))
+        assert not folder.exists()
+
+
+@contextmanager
+def frozen(pid, server):
+    with closing(sqlite3.connect(server.home / "pareia.sqlite3", timeout=30)) as database:
+        database.execute("BEGIN IMMEDIATE")  # so that it is not frozen in a write
+        os.kill(pid, signal.SIGSTOP)
+        wait_for(lambda: "(stopped)" in Path(f"/proc/{pid}/status").read_text())
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
+def waits_for_a_lock(*installations):
+    waiting = set(re.findall(r"-> \w+ +\w+ +\w+ +(\d+)", Path("/proc/locks").read_text()))
+    return waiting & {str(pid) for each in installations for pid in family(each.process.pid)}
 
 
 def test_they_share_runs_again_after_redis_was_killed(server, other, boss, demo_data):
