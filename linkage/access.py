@@ -29,12 +29,18 @@ def role_of(person: User, project: Project) -> Role | None:
     """Administrators manage every project."""
     if person.is_superuser:
         return Role.MANAGER
-    role = Membership.objects.filter(project=project, user=person).values_list("role", flat=True).first()
+    role = person.memberships.open().filter(project=project).values_list("role", flat=True).first()
     return Role(role) if role else None
 
 
 def projects_of(person: User) -> QuerySet[Project]:
-    return Project.objects.all() if person.is_superuser else Project.objects.filter(memberships__user=person)
+    if person.is_superuser:
+        return Project.objects.all()
+    return Project.objects.filter(memberships__in=person.memberships.open())
+
+
+def may_start_projects(person: User) -> bool:
+    return person.is_superuser or person.memberships.managing().exists()
 
 
 def require(person: User, project: Project, roles: Collection[Role]) -> Role:
@@ -44,6 +50,18 @@ def require(person: User, project: Project, roles: Collection[Role]) -> Role:
     if role not in roles:
         raise PermissionDenied
     return role
+
+
+def take_charge(manager: User, project: Project) -> None:
+    """Lock the project, then check the role, so that two managers cannot remove each other."""
+    project.lock()
+    require(manager, project, MANAGERS)
+
+
+def in_charge_of(manager: User, membership: Membership) -> Membership:
+    """The membership as it stands once its project is locked."""
+    take_charge(manager, membership.project)
+    return get_object_or_404(Membership, pk=membership.pk)
 
 
 def load(

@@ -11,7 +11,7 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop
 
-from linkage import access, audit, jobs, runs
+from linkage import access, audit, jobs, runs, user_admin  # noqa: F401
 from linkage.models import AuditEntry, Job, Mapping, Project, Run
 from linkage.models.runs import METHOD_NAMES
 from linkage.pipeline.spec import Method

@@ -7,5 +7,5 @@ class LinkageConfig(AppConfig):
     name = "linkage"
 
     def ready(self) -> None:
-        for receivers in ("linkage.people", "linkage.runs"):
+        for receivers in ("linkage.accounts", "linkage.runs"):
             import_module(receivers)

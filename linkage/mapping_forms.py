@@ -7,7 +7,7 @@ from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
-from linkage import datasets
+from linkage import datasets, mappings
 from linkage.models import Mapping
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.guess.headers import words
@@ -77,10 +77,14 @@ class FieldForm(forms.Form):
         missing = tuple(self.data.getlist(self.add_prefix("missing")))  # type: ignore[attr-defined]
         return Field(name, kind, columns[0], columns[1], given.get("weight"), layouts[0], layouts[1], missing)
 
+    def declared(self) -> Field:
+        """As it will be once confirmed."""
+        return mappings.inheriting(self.field(), self.mapping.asked)
+
     def cells(self) -> list[Cell]:
         from linkage.pipeline.profile_preview import preview  # loads Numba, which most pages never need
 
-        field, cells = self.field(), []
+        field, cells = self.declared(), []
         for side, dataset in self.mapping.datasets.items():
             columns = field.columns(side)
             seen = (
@@ -109,11 +113,14 @@ class MappingForm(forms.Form):
 
     @classmethod
     def showing(cls, spec: Spec, mapping: Mapping) -> "MappingForm":
+        """Of the missing values, the form carries only those that the mapping does not hold yet."""
         data = QueryDict(mutable=True)
         data.update({"id_a": spec.id_a or "", "id_b": spec.id_b or ""})
         for place, field in enumerate(spec.fields):
             data.appendlist("rows", f"f{place}")
-            for name, value in vars(field).items():
+            held = mappings.inheriting(replace(field, missing=()), mapping.asked).missing
+            new = tuple(value for value in field.missing if value not in held)
+            for name, value in (vars(field) | {"missing": new}).items():
                 values = value if isinstance(value, tuple) else [] if value is None else [value]
                 data.setlist(f"f{place}-{name}", [str(each) for each in values])
         return cls(data, mapping)

@@ -7,11 +7,11 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
-from linkage import access, audit, datasets
+from linkage import access, audit, datasets, edits
 from linkage.models import Dataset, Mapping
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.guess.mapping import guess_spec
-from linkage.pipeline.spec import Spec, to_dict
+from linkage.pipeline.spec import Field, Spec, to_dict
 
 
 def start(user: User, a: Dataset, b: Dataset | None) -> tuple[Mapping, Mapping | None]:
@@ -36,7 +36,7 @@ def start(user: User, a: Dataset, b: Dataset | None) -> tuple[Mapping, Mapping |
         mapping.spec = to_dict(_for_new_files(earlier.asked) if earlier else guessed(mapping))
     with transaction.atomic():
         a.project.lock()
-        if twin := existing.first():  # the form was sent twice
+        if twin := existing.first():  # from another tab
             return twin, earlier
         mapping.save()
         audit.record(user, a.project, gettext_noop("Chose to link %(files)s"), files=str(mapping))
@@ -90,10 +90,34 @@ def _for_new_files(spec: Spec) -> Spec:
     return replace(spec, fields=tuple(fields))
 
 
+def _share_a_column(one: Field, other: Field) -> bool:
+    return bool(set(one.a) & set(other.a) or set(one.b) & set(other.b))
+
+
+def inheriting(field: Field, earlier: Spec) -> Field:
+    """With every value that was declared missing in one of its columns."""
+    declared = [value for old in earlier.fields if _share_a_column(old, field) for value in old.missing]
+    return replace(field, missing=tuple(dict.fromkeys([*declared, *field.missing])))
+
+
+def restarted(mapping: Mapping, spec: Spec) -> Spec:
+    """Another spec to start from. A field that it lacks stays, if values were declared missing in it."""
+    spec, kept = fitted(mapping, spec), list[Field]()
+    for old in mapping.asked.fields:
+        if old.missing and not any(_share_a_column(old, field) for field in spec.fields):
+            taken = any(field.name == old.name for field in spec.fields)
+            kept.append(replace(old, name=f"{old.name}_2") if taken else old)
+    return replace(spec, fields=(*spec.fields, *kept))
+
+
 @transaction.atomic
-def confirm(user: User, mapping: Mapping, spec: Spec) -> None:
-    """Runs keep their own copy of the spec, so those already made do not change."""
+def confirm(user: User, mapping: Mapping, spec: Spec, seen: str | None = None) -> None:
+    """Runs keep their own copy of the spec, so those already made do not change. Values declared missing
+    stay with their columns: only `quality.declare` takes one back."""
     access.require(user, mapping.project, access.MANAGERS)
+    mapping.refresh_from_db(from_queryset=Mapping.objects.select_for_update())
+    edits.require_seen(seen, mapping.spec)
+    spec = replace(spec, fields=tuple(inheriting(field, mapping.asked) for field in spec.fields))
     mapping.spec, mapping.confirmed = to_dict(fitted(mapping, spec)), timezone.now()
     mapping.save(update_fields=["spec", "confirmed"])
     audit.record(user, mapping.project, gettext_noop("Mapped the columns of %(files)s"), files=str(mapping))

@@ -7,20 +7,32 @@ from django.core.exceptions import PermissionDenied
 from django.db import connection, transaction
 from django.utils.translation import gettext_noop
 
-from linkage import access, audit, people
+from linkage import access, accounts, audit, entry, people
 from linkage.models import AuditEntry, Project, Role
+from linkage.models.projects import Waiting
 
 DELETED = gettext_noop("Deleted the project %(name)s")
 
 
 @transaction.atomic
 def create(user: User, name: str, description: str = "") -> Project:
-    if not user.has_perm("linkage.add_project"):
+    """If another manager may know the user's password, the project opens once that has been changed."""
+    accounts.lock(user)
+    if not access.may_start_projects(user):
         raise PermissionDenied
     project = Project.objects.create(name=name, description=description)
-    people.enrol(project, user, Role.MANAGER)
+    membership = people.enrol(project, user, Role.MANAGER)
+    if accounts.keyholders(user) - {user.pk}:
+        entry.set_waiting(membership, Waiting.PASSWORD)
     audit.record(user, project, gettext_noop("Created the project"))
     return project
+
+
+@transaction.atomic
+def describe(user: User, project: Project, name: str, description: str) -> None:
+    access.require(user, project, access.MANAGERS)
+    Project.objects.filter(pk=project.pk).update(name=name, description=description)
+    audit.record(user, project, gettext_noop("Changed the project's name or description"))
 
 
 def delete(user: User, project: Project) -> None:

@@ -12,6 +12,7 @@ from django.utils.translation import gettext_noop
 
 from linkage import access, audit, jobs, queues
 from linkage.models import Job, Mapping
+from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import Side, to_dict
 from linkage.pipeline.store import write_json
 
@@ -67,6 +68,8 @@ def declare(user: User, mapping: Mapping, name: str, value: str, missing: bool) 
     """Have later runs treat a value of one field as missing, or no longer so."""
     access.require(user, mapping.project, access.MANAGERS)
     spec = Mapping.objects.select_for_update().get(pk=mapping.pk).asked
+    if name not in [field.name for field in spec.fields]:
+        raise InputError("The mapping has changed since you opened the page. Look at it again.")
     fields = [
         replace(field, missing=(*(other for other in field.missing if other != value), *[value] * missing))
         if field.name == name

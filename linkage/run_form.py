@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 from typing import Any
-from uuid import uuid4
 
 from django import forms
 from django.conf import settings
@@ -18,7 +17,7 @@ from linkage.pipeline.rules import default_rules, parse_rules
 from linkage.pipeline.spec import TOP_SCORE, Method, Spec
 from linkage.pipeline.traits import traits_of
 
-RUN_OPTIONS = ("name", "token", "backend", "split", "engine")
+RUN_OPTIONS = ("name", "backend", "split", "engine")
 
 
 def _score(label: Any) -> forms.IntegerField:
@@ -39,7 +38,6 @@ class LinesField(forms.CharField):
 
 
 class RunForm(forms.Form):
-    token = forms.UUIDField(widget=forms.HiddenInput, initial=uuid4)
     name = forms.CharField(label=_("Name of the run (optional)"), max_length=120, required=False)
     method = forms.TypedChoiceField(
         label=_("Method"), choices=list(METHOD_NAMES.items()), coerce=Method, widget=forms.RadioSelect

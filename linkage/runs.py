@@ -4,7 +4,6 @@ import shutil
 from dataclasses import asdict
 from functools import partial
 from typing import Any
-from uuid import UUID, uuid4
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -33,17 +32,14 @@ STAGES = {
 
 
 @transaction.atomic
-def start(user: User, mapping: Mapping, spec: Spec, token: UUID | None = None, **options: Any) -> Run:
-    """`options` are further fields of the run. A token that was used already returns its run."""
+def start(user: User, mapping: Mapping, spec: Spec, **options: Any) -> Run:
+    """`options` are further fields of the run."""
     access.require(user, mapping.project, access.MANAGERS)
     files = {"dataset_a": mapping.dataset_a, "dataset_b": mapping.dataset_b, "mapping": mapping}
-    run, created = mapping.project.runs.get_or_create(
-        token=token or uuid4(), defaults={"spec": to_dict(spec), "user": user, **files, **options}
-    )
-    if created:
-        _stop_counting(mapping)
-        _enqueue(user, run)
-        audit.record(user, run.project, gettext_noop("Started run %(run)s"), run=run.pk)
+    run = mapping.project.runs.create(spec=to_dict(spec), user=user, **files, **options)
+    _stop_counting(mapping)
+    _enqueue(user, run)
+    audit.record(user, run.project, gettext_noop("Started run %(run)s"), run=run.pk)
     return run
 
 
@@ -74,11 +70,19 @@ def follow_job(job: Job, **_: Any) -> None:
 
 
 def perform(job: Job) -> None:
+    run = Run.objects.get(pk=job.subject_id)
+    try:
+        _link(run, job)
+    finally:
+        # A cancelled run can be deleted before its process has noticed, and stopped writing.
+        if not Run.objects.filter(pk=run.pk).exists():
+            shutil.rmtree(run.folder, ignore_errors=True)
+
+
+def _link(run: Run, job: Job) -> None:
     from linkage import spreading  # The engine loads Numba, which the web server never needs.
     from linkage.pipeline.run import Executor, Progress, link
     from linkage.pipeline.spark import spark_executor
-
-    run = Run.objects.get(pk=job.subject_id)
 
     def show(progress: Progress) -> None:
         details = {"compiling": progress.compiling, "warnings": [asdict(w) for w in progress.warnings]}

@@ -14,6 +14,7 @@ urlpatterns = [
     path("projects/<int:project_id>/people/", people.page, name="people"),
     path("members/<int:membership_id>/role/", people.change_role, name="change_role"),
     path("members/<int:membership_id>/password/", people.reset_password, name="reset_password"),
+    path("members/<int:membership_id>/code/", people.give_code, name="give_code"),
     path("members/<int:membership_id>/remove/", people.remove, name="remove_member"),
     path("mappings/<int:mapping_id>/run/", new_run.page, name="new_run"),
     path("mappings/<int:mapping_id>/estimate/", new_run.estimate, name="estimate"),

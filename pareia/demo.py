@@ -7,7 +7,7 @@ from django.conf import settings
 from django.contrib.auth.models import Group, User
 from django.db import transaction
 
-from linkage import datasets, jobs, mappings, people, projects, runs
+from linkage import accounts, datasets, jobs, mappings, people, projects, runs
 from linkage.models import Dataset, Job, Project, Role, Run
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.synthetic import write_people
@@ -39,7 +39,7 @@ def make_accounts() -> dict[str, str]:
         user, _ = User.objects.get_or_create(
             username=name, defaults={"is_staff": admin, "is_superuser": admin}
         )
-        logins[name] = people.new_password(user, temporary=False)
+        logins[name] = accounts.new_password(user, temporary=False)
     return logins
 
 

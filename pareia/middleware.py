@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from linkage.people import MUST_CHANGE_PASSWORD
+from linkage.accounts import MUST_CHANGE_PASSWORD
 
 View = Callable[[HttpRequest], HttpResponse]
 

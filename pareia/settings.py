@@ -3,11 +3,13 @@
 import os
 from datetime import timedelta
 from importlib.metadata import distribution
+from ipaddress import ip_network
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 import dj_database_url
 
+from linkage.pipeline.errors import InputError
 from pareia import home
 
 PACKAGE = Path(__file__).resolve().parent
@@ -32,6 +34,10 @@ if PUBLIC_URL.startswith("https://"):
     SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+try:
+    PROXIES = [ip_network(each) for each in os.environ.get("PAREIA_PROXY", "").replace(",", " ").split()]
+except ValueError:
+    raise InputError("PAREIA_PROXY must be the proxy's IP address, such as 127.0.0.1.") from None
 
 INSTALLED_APPS = [
     "linkage",
@@ -62,6 +68,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "pareia.middleware.tend_session",
     "axes.middleware.AxesMiddleware",
+    "linkage.once.Middleware",
 ]
 ROOT_URLCONF = "pareia.urls"
 WSGI_APPLICATION = "pareia.wsgi.application"
@@ -124,7 +131,8 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
-AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # behind a proxy, everyone shares one address
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # a whole office may share one address
+AXES_CLIENT_IP_CALLABLE = "pareia.senders.address_of"
 AXES_LOCKOUT_TEMPLATE = "registration/locked.html"
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False

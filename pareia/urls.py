@@ -11,6 +11,7 @@ urlpatterns = [
     path("login/", auth.LoginView.as_view(), name="login"),
     path("logout/", auth.LogoutView.as_view(), name="logout"),
     path("password/", views.password_change, name="password_change"),
+    path("join/", views.password_change, {"joining": True}, name="join"),
     path("language/", login_not_required(set_language), name="set_language"),
     path("status/", status.page, name="status"),
     path("admin/", admin.site.urls),

@@ -13,6 +13,11 @@ from uuid import uuid4
 from tests.service import wait_for
 
 
+def token_in(page):
+    """What every form of this page is sent with."""
+    return re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', page.text)[1]
+
+
 class Person:
     def __init__(self, url, name, password):
         self.url, self.name, self.password, self.cookies = url, name, password, CookieJar()
@@ -50,7 +55,8 @@ class Person:
         return bool(re.search(rf"<option[^>]*>{re.escape(name)}", self.get(f"/projects/{project}/").text))
 
     def start_run(self, token=None, mapping=1):
-        choices = {"token": token or uuid4(), "method": "weighted", "backend": "cpu"}
+        """With a `token`, as the form of the page that it was taken from."""
+        choices = {"csrfmiddlewaretoken": token or "", "method": "weighted", "backend": "cpu"}
         return int(re.search(r"/runs/(\d+)/$", self.post(f"/mappings/{mapping}/run/", **choices).url)[1])
 
     def links(self, run):

@@ -46,10 +46,32 @@ class Project(models.Model):
         return settings.HOME / "projects" / str(self.pk)
 
 
+class Waiting(models.TextChoices):
+    """What a member must still do before the project opens to them. See `linkage.entry`."""
+
+    NO = "", ""
+    CODE = "code", _("Needs a code")
+    PASSWORD = "password", _("Needs a new password")
+
+
+class Memberships(models.QuerySet["Membership"]):
+    def open(self) -> "Memberships":
+        return self.filter(waiting=Waiting.NO)
+
+    def managing(self) -> "Memberships":
+        return self.open().filter(role=Role.MANAGER, user__is_active=True)
+
+
 class Membership(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
     role = models.CharField(_("role"), max_length=10, choices=Role)
+    waiting = models.CharField(max_length=10, choices=Waiting, default=Waiting.NO, blank=True)
+    code = models.CharField(max_length=64, blank=True)  # hashed
+    # The managers who handed over the password or code by which this person is in the project.
+    sponsors = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="+")
+
+    objects = Memberships.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_role_each")]
@@ -65,6 +87,16 @@ class TemporaryPassword(models.Model):
 
     def __str__(self) -> str:
         return str(self.user)
+
+
+class Keyholder(models.Model):
+    """Someone who may know an account's password. See `linkage.accounts`."""
+
+    account = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    holder = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+
+    def __str__(self) -> str:
+        return f"{self.account} ({self.holder})"
 
 
 class AppendOnly(models.Model):

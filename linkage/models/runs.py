@@ -1,4 +1,3 @@
-import uuid
 from pathlib import Path
 
 from django.conf import settings
@@ -43,7 +42,6 @@ class Run(models.Model):
     backend = models.CharField(max_length=10, choices=Backend, default=Backend.AUTO)
     split = models.JSONField(null=True, blank=True)  # fixed shares of the devices, in percent
     engine = models.CharField(max_length=10, choices=Engine, default=Engine.LOCAL)
-    token = models.UUIDField(default=uuid.uuid4, unique=True)  # from the form: sent twice, it makes one run
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     # The current cutoffs, and the file in `folder` with the retrained probabilities that go with them.
     lower = models.IntegerField(null=True)

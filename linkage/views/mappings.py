@@ -4,7 +4,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext, gettext_noop
 from django.views.decorators.http import require_GET, require_POST
 
-from linkage import access, audit, datasets, mappings
+from linkage import access, audit, datasets, edits, mappings
 from linkage.mapping_forms import MappingForm
 from linkage.models import Mapping, Project
 from linkage.pipeline.errors import InputError
@@ -36,16 +36,19 @@ def new(request: HttpRequest, project_id: int) -> HttpResponse:
 def page(request: HttpRequest, mapping_id: int) -> HttpResponse:
     """A POST only redraws the form as it stands, unless one of the two confirming buttons sent it."""
     mapping, user = access.load(request, _PLAIN, mapping_id, access.MANAGERS), access.user(request)
-    problem = ""
+    problem, seen = "", request.POST.get("seen")
     if request.method == "POST":
         form = MappingForm(request.POST, mapping)
     else:
         form = MappingForm.showing(mapping.asked, mapping)
     try:
         if "start_from" in request.POST:
-            form = MappingForm.showing(mappings.fitted(mapping, _other_spec(request, mapping)), mapping)
+            form = MappingForm.showing(mappings.restarted(mapping, _other_spec(request, mapping)), mapping)
         elif then := request.POST.get("confirm"):
-            mappings.confirm(user, mapping, form.spec())
+            spec = form.spec()
+            # A stale form is refused once, and shown again as it was filled in.
+            was, seen = seen, None
+            mappings.confirm(user, mapping, spec, was)
             return redirect("linkage:quality" if then == "quality" else "linkage:new_run", mapping.pk)
     except InputError as error:
         problem = error.message.render(gettext)
@@ -57,7 +60,8 @@ def page(request: HttpRequest, mapping_id: int) -> HttpResponse:
             (side, dataset, columns, [list(row.values()) for row in head.select(columns).to_pylist()])
         )
     context = {"mapping": mapping, "form": form, "problem": problem, "files": files, "tab": "linkage:project"}
-    return render(request, "linkage/mappings/page.html", context | {"reusable": mappings.reusable(mapping)})
+    context |= {"reusable": mappings.reusable(mapping), "seen": seen or edits.stamp(mapping.spec)}
+    return render(request, "linkage/mappings/page.html", context)
 
 
 def _other_spec(request: HttpRequest, mapping: Mapping) -> Spec:

@@ -3,7 +3,7 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext
 from django.views.decorators.http import require_POST
 
-from linkage import access, jobs, runs
+from linkage import access, jobs, once, runs
 from linkage.models import Estimate, Mapping
 from linkage.pipeline.errors import InputError
 
@@ -21,6 +21,7 @@ def page(request: HttpRequest, mapping_id: int) -> HttpResponse:
     return render(request, "linkage/new_run.html", {"form": form, "mapping": mapping})
 
 
+@once.repeatable
 @require_POST
 def estimate(request: HttpRequest, mapping_id: int) -> HttpResponse:
     """The part of the form that shows what its present choices would cost."""

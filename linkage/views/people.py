@@ -9,8 +9,9 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from linkage import access, people
+from linkage import access, accounts, edits, entry, once, people
 from linkage.models import Membership, Project, Role
+from linkage.models.projects import Waiting
 from linkage.pipeline.errors import InputError
 
 
@@ -19,41 +20,83 @@ class MemberForm(forms.Form):
     role = forms.TypedChoiceField(label=_("Role"), choices=Role.choices, coerce=Role, initial=Role.REVIEWER)
 
 
+def _show(request: HttpRequest, project: Project, form: MemberForm, **shown: object) -> HttpResponse:
+    members = [
+        {
+            "member": membership,
+            "seen": edits.stamp(membership.role),
+            "may_reset": people.may_reset(access.user(request), membership.user),
+            "sponsored": entry.sponsored(membership).count(),
+        }
+        for membership in project.memberships.select_related("user").order_by("user__username")
+    ]
+    context = {"form": form, "members": members, "roles": Role.choices, "tab": "linkage:people"}
+    return render(request, "linkage/people.html", context | shown)
+
+
+def _hand_over(request: HttpRequest, membership: Membership, secret: str) -> HttpResponse:
+    """A password or code is stored nowhere. It is shown in the answer to the form that made it, and to
+    each repeat of that form for as long as it is good."""
+    membership.refresh_from_db()
+    if entry.is_code_of(membership, secret):
+        return _show(request, membership.project, MemberForm(), code=(membership.user.username, secret))
+    if membership.user.check_password(secret):
+        return _show(request, membership.project, MemberForm(), login=(membership.user.username, secret))
+    messages.info(request, gettext("That password or code has been used or replaced since."))
+    return redirect("linkage:people", membership.project_id)
+
+
+def _added_again(request: HttpRequest, project_id: int) -> HttpResponse:
+    project, form = access.load(request, Project, project_id, access.MANAGERS), MemberForm(request.POST)
+    person = people.named(form.cleaned_data["username"]) if form.is_valid() else None
+    if membership := project.memberships.filter(user=person).first():
+        return _hand_over(request, membership, accounts.spell(once.seed(request)))
+    return redirect("linkage:people", project.pk)
+
+
+def _given_again(request: HttpRequest, membership_id: int) -> HttpResponse:
+    membership = access.load(request, Membership, membership_id, access.MANAGERS)
+    return _hand_over(request, membership, accounts.spell(once.seed(request)))
+
+
+@once.repeats_go_to(_added_again)
 def page(request: HttpRequest, project_id: int) -> HttpResponse:
-    project, form = (
-        access.load(request, Project, project_id, access.MANAGERS),
-        MemberForm(request.POST or None),
-    )
+    project = access.load(request, Project, project_id, access.MANAGERS)
+    form = MemberForm(request.POST or None)
     if form.is_valid():
         try:
-            password = people.add_member(access.user(request), project, **form.cleaned_data)
+            secret = people.add_member(
+                access.user(request), project, **form.cleaned_data, seed=once.seed(request)
+            )
         except InputError as error:
             form.add_error("username", error.message.render(gettext))
         else:
-            if password:
-                return _show(request, project, MemberForm(), (form.cleaned_data["username"], password))
+            if secret:
+                person = people.named(form.cleaned_data["username"])
+                return _hand_over(request, project.memberships.get(user=person), secret)
             messages.success(request, gettext("Added. They sign in with the password that they have."))
             return redirect("linkage:people", project.pk)
     return _show(request, project, form)
 
 
-def _show(
-    request: HttpRequest, project: Project, form: MemberForm, login: tuple[str, str] | None = None
-) -> HttpResponse:
-    """A new password is shown in the answer to the request that made it, and is stored nowhere."""
-    members = [
-        (membership, people.may_reset(access.user(request), membership.user))
-        for membership in project.memberships.select_related("user").order_by("user__username")
-    ]
-    context = {"form": form, "members": members, "roles": Role.choices, "login": login}
-    return render(request, "linkage/people.html", context | {"tab": "linkage:people"})
-
-
+@once.repeats_go_to(_given_again)
 @require_POST
 def reset_password(request: HttpRequest, membership_id: int) -> HttpResponse:
     membership = access.load(request, Membership, membership_id, access.MANAGERS)
-    password = people.reset_password(access.user(request), membership)
-    return _show(request, membership.project, MemberForm(), (membership.user.username, password))
+    password = people.reset_password(access.user(request), membership, once.seed(request))
+    return _hand_over(request, membership, password)
+
+
+@once.repeats_go_to(_given_again)
+@require_POST
+def give_code(request: HttpRequest, membership_id: int) -> HttpResponse:
+    membership = access.load(request, Membership, membership_id, access.MANAGERS)
+    try:
+        code = entry.give_code(access.user(request), membership, once.seed(request))
+    except InputError as error:
+        messages.error(request, error.message.render(gettext))
+        return _back(request, membership.project)
+    return _hand_over(request, membership, code)
 
 
 @require_POST
@@ -62,7 +105,9 @@ def change_role(request: HttpRequest, membership_id: int) -> HttpResponse:
     if request.POST.get("role") not in Role.values:
         raise BadRequest
     try:
-        people.change_role(access.user(request), membership, Role(request.POST["role"]))
+        people.change_role(
+            access.user(request), membership, Role(request.POST["role"]), request.POST.get("seen")
+        )
         messages.success(request, gettext("Saved."))
     except InputError as error:
         messages.error(request, error.message.render(gettext))
@@ -80,6 +125,9 @@ def remove(request: HttpRequest, membership_id: int) -> HttpResponse:
 
 
 def _back(request: HttpRequest, project: Project) -> HttpResponse:
-    if access.role_of(access.user(request), project) == Role.MANAGER:
+    user = access.user(request)
+    if access.role_of(user, project) == Role.MANAGER:
         return redirect("linkage:people", project.pk)
+    if user.memberships.filter(waiting=Waiting.PASSWORD).exists():
+        return redirect("password_change")
     return redirect("linkage:home")

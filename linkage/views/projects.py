@@ -6,10 +6,9 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_noop
 from django.views.decorators.http import require_POST
 
-from linkage import access, audit, projects
+from linkage import access, edits, projects
 from linkage.models import Project
 
 ENTRIES_A_PAGE = 100
@@ -22,17 +21,27 @@ class ProjectForm(forms.ModelForm):
         widgets = {"description": forms.Textarea({"rows": 3})}
 
 
+class SettingsForm(edits.EditForm, ProjectForm):
+    pass
+
+
 def home(request: HttpRequest) -> HttpResponse:
-    mine = access.projects_of(access.user(request)).annotate(run_count=Count("runs")).order_by("-id")
-    return render(request, "linkage/home.html", {"projects": mine})
+    user = access.user(request)
+    context = {
+        "projects": access.projects_of(user).annotate(run_count=Count("runs")).order_by("-id"),
+        "may_start": access.may_start_projects(user),
+        "waiting": set(user.memberships.values_list("waiting", flat=True)),
+    }
+    return render(request, "linkage/home.html", context)
 
 
 def new(request: HttpRequest) -> HttpResponse:
     user, form = access.user(request), ProjectForm(request.POST or None)
-    if not user.has_perm("linkage.add_project"):
+    if not access.may_start_projects(user):
         raise PermissionDenied
     if form.is_valid():
-        return redirect(projects.create(user, **form.cleaned_data))
+        project = projects.create(user, **form.cleaned_data)
+        return redirect(project if access.role_of(user, project) else "password_change")
     return render(request, "linkage/new_project.html", {"form": form})
 
 
@@ -43,15 +52,15 @@ def page(request: HttpRequest, project_id: int) -> HttpResponse:
 
 
 def settings(request: HttpRequest, project_id: int) -> HttpResponse:
-    project = access.load(request, Project, project_id, access.MANAGERS)
+    project, user = access.load(request, Project, project_id, access.MANAGERS), access.user(request)
     # A copy, so that a name that is refused does not show in the page's frame.
-    form = ProjectForm(request.POST or None, instance=Project.objects.get(pk=project.pk))
+    form = SettingsForm(request.POST or None, instance=Project.objects.get(pk=project.pk))
     if form.is_valid():
-        form.save()
-        audit.record(access.user(request), project, gettext_noop("Changed the project's name or description"))
+        projects.describe(user, project, **form.cleaned_data)
         messages.success(request, _("Saved."))
         return redirect(project)
-    return render(request, "linkage/project_settings.html", {"form": form})
+    last = not user.is_superuser and user.memberships.managing().count() == 1
+    return render(request, "linkage/project_settings.html", {"form": form, "last": last})
 
 
 @require_POST

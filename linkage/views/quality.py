@@ -1,14 +1,16 @@
 from typing import Any
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.shortcuts import redirect, render
-from django.utils.translation import gettext_noop
+from django.utils.translation import gettext, gettext_noop
 from django.views.decorators.http import require_POST
 
 from linkage import access, audit, jobs, quality
 from linkage.field_titles import title_of
 from linkage.mapping_forms import KIND_NAMES
 from linkage.models import Job, Mapping
+from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import Kind
 
 _CONFIRMED = Mapping.objects.filter(confirmed__isnull=False, dataset_a__encoded=False)
@@ -56,7 +58,10 @@ def declare(request: HttpRequest, mapping_id: int) -> HttpResponse:
     mapping = access.load(request, _CONFIRMED, mapping_id, access.MANAGERS)
     value = request.POST.get("missing") or request.POST.get("known")
     name = request.POST.get("field", "")
-    if not value or "\0" in value or name not in [field.name for field in mapping.asked.fields]:
+    if not value or "\0" in value:
         return HttpResponseBadRequest()
-    quality.declare(access.user(request), mapping, name, value, "missing" in request.POST)
+    try:
+        quality.declare(access.user(request), mapping, name, value, "missing" in request.POST)
+    except InputError as error:
+        messages.error(request, error.message.render(gettext))
     return redirect("linkage:quality", mapping.pk)

@@ -4,11 +4,11 @@ import os
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
-from uuid import uuid4
 
 import pytest
 
 from tests.faults.installation import family
+from tests.person import token_in
 from tests.service import wait_for
 
 
@@ -64,7 +64,7 @@ def test_an_upload_to_a_web_server_that_is_killed_adds_no_file(server, boss, con
 
 def test_a_double_clicked_run_runs_once(server, boss, demo_data):
     with ThreadPoolExecutor(6) as clicks:
-        [run] = set(clicks.map(boss.start_run, [uuid4()] * 6))
+        [run] = set(clicks.map(boss.start_run, [token_in(boss.get("/mappings/1/run/"))] * 6))
     assert boss.await_links(run) == demo_data.links
     assert server.rows("SELECT id FROM linkage_run WHERE id > 1") == [(run,)]
     assert server.job_of(run) == ("done", 1)

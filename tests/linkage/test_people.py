@@ -7,7 +7,7 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from linkage import people
+from linkage import accounts, people
 from linkage.models import Membership, Project, Role
 
 
@@ -44,7 +44,7 @@ def test_adding_an_existing_account_leaves_its_password_alone(manager, outsider,
 
 
 def test_five_wrong_passwords_lock_an_account_until_it_is_reset(manager, reviewer):
-    password = people.new_password(reviewer.user)
+    password = accounts.new_password(reviewer.user)
     assert [sign_in("reviewer", "wrong").answer.status_code for _ in range(5)] == [200] * 4 + [429]
     assert not signed_in(sign_in("reviewer", password))
     assert signed_in(sign_in(*act(manager, "reset_password", reviewer).context["login"]))
@@ -84,10 +84,10 @@ def test_use_keeps_a_session_alive_and_idleness_ends_it(reviewer):
 
 
 def test_the_first_administrator_gets_a_new_password_until_they_have_signed_in(db):
-    lost, login = people.first_administrator(), people.first_administrator()
+    lost, login = accounts.first_administrator(), accounts.first_administrator()
     assert not signed_in(sign_in(*lost))
     assert signed_in(sign_in(*login))
-    assert people.first_administrator() is None
+    assert accounts.first_administrator() is None
 
 
 def test_staff_who_are_not_administrators_stay_out_of_the_admin(manager):

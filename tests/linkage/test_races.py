@@ -1,16 +1,18 @@
 """Requests that arrive together. SQLite lets one writer in at a time; PostgreSQL does not."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
-from uuid import uuid4
 
 import pytest
+from django.contrib.auth.models import User
 from django.db import connection
 from django.test import Client
 from django.urls import reverse
 
-from linkage import jobs
-from linkage.models import Job, Role
+from linkage import access, jobs, people
+from linkage.models import AuditEntry, Job, Project, Role
+from tests.person import token_in
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -30,9 +32,14 @@ def at_once(*calls):
         return list(pool.map(make, calls))
 
 
-def posting(signed_in, name, argument, **data):
+def another_tab(signed_in):
     client = Client()
     client.cookies["sessionid"] = signed_in.cookies["sessionid"].value
+    return client
+
+
+def posting(signed_in, name, argument, **data):
+    client = another_tab(signed_in)
     return lambda: client.post(reverse(name, args=[argument]), data).status_code
 
 
@@ -41,14 +48,45 @@ def test_a_job_is_queued_once_and_claimed_once(project):
     assert sum(map(bool, at_once(*[lambda: jobs.claim(job)] * 6))) == 1
 
 
-def test_forms_sent_several_times_act_once(manager, run):
+def test_a_form_sent_several_times_together_acts_once_and_each_gets_the_answer(manager, run, reviewer):
+    def clicks(view, *arguments, **data):
+        form = data | {"csrfmiddlewaretoken": token_in(manager.get("/"))}
+        address = reverse(view, args=arguments)
+        return at_once(*[lambda: another_tab(manager).post(address, form)] * 5)
+
+    [address] = {answer.url for answer in clicks("linkage:new_project", name="Second")}
+    assert address == Project.objects.get(name="Second").get_absolute_url()
+    assert len({a.url for a in clicks("linkage:new_run", run.mapping_id, method="full", backend="cpu")}) == 1
+    assert run.project.runs.count() == 2
+    for answers in (
+        clicks("linkage:people", run.project_id, username="ana", role="reviewer"),
+        clicks("linkage:reset_password", reviewer.user.memberships.get().pk),
+    ):
+        [(name, password)] = {
+            re.search(r"password of (\w+): <code[^>]*>([\w-]+)", a.text).groups() for a in answers
+        }
+        assert User.objects.get(username=name).check_password(password)
+    assert AuditEntry.objects.filter(action__startswith="Reset").count() == 1
+
+
+def test_an_account_is_never_both_reset_by_one_manager_and_let_in_by_another(project, manager, member):
+    other = member("other")
+    elsewhere = people.enrol(Project.objects.create(name="Elsewhere"), other.user, Role.MANAGER).project
+    for name in "abcdef":
+        membership = member(name, "reviewer").user.memberships.get()
+        reset, _ = at_once(
+            posting(manager, "linkage:reset_password", membership.pk),
+            posting(other, "linkage:people", elsewhere.pk, username=name, role="reviewer"),
+        )
+        assert (reset, access.role_of(membership.user, elsewhere)) in [(200, None), (403, Role.REVIEWER)]
+
+
+def test_the_same_request_from_several_pages_makes_no_twins(manager, run):
     project = run.project
 
     def clicks(name, argument, **data):
         assert set(at_once(*(posting(manager, name, argument, **data) for _ in range(5)))) <= {200, 302}
 
-    clicks("linkage:new_run", run.mapping_id, token=uuid4(), method="full", backend="cpu")
-    assert project.runs.count() == 2
     clicks("linkage:people", project.pk, username="ana", role="reviewer")
     assert project.memberships.count() == 2
     clicks("linkage:new_mapping", project.pk, a=run.dataset_a_id)

@@ -1,5 +1,4 @@
 import csv
-from uuid import uuid4
 
 import numpy as np
 import pytest
@@ -10,12 +9,13 @@ from linkage.models import Dataset, Job, Mapping, Run
 from linkage.pipeline.encode.files import encode_file, make_key
 from linkage.pipeline.results import DecidedBy
 from linkage.pipeline.spec import Cutoffs, from_toml
+from tests.person import token_in
 
 
 @pytest.fixture
 def submit(manager, mapping):
     def post(view="new_run", mapping=mapping, **choices):
-        data = {"token": uuid4(), "method": "weighted", "backend": "auto", **choices}
+        data = {"method": "weighted", "backend": "auto", **choices}
         return manager.post(reverse(f"linkage:{view}", args=[mapping.pk]), data)
 
     return post
@@ -37,9 +37,9 @@ def test_a_run_from_the_form_gives_the_engines_own_links(linked, sample_run):
     assert (linked().folder / "links.csv").read_bytes() == (sample_run.folder / "links.csv").read_bytes()
 
 
-def test_a_double_click_makes_one_run(submit):
-    token = uuid4()
-    assert submit(token=token).url == submit(token=token).url
+def test_a_double_click_makes_one_run(submit, manager):
+    form = {"csrfmiddlewaretoken": token_in(manager.get("/"))}
+    assert submit(**form).url == submit(**form).url
     assert Run.objects.count() == Job.objects.filter(function=runs.PERFORM).count() == 1
 
 

@@ -3,6 +3,7 @@
 import sys
 import time
 from datetime import timedelta
+from ipaddress import ip_network
 
 import pytest
 from axes.models import AccessAttempt
@@ -14,7 +15,7 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from linkage import outcome, people
+from linkage import accounts, outcome
 from pareia import workers
 from pareia.supervisor import Supervisor
 from review import votes
@@ -59,9 +60,32 @@ def test_five_wrong_passwords_lock_an_account_for_a_quarter_of_an_hour(account, 
     assert "guess number" not in str(list(AccessAttempt.objects.values()))
 
     User.objects.create_user("bia", password=PASSWORD)
-    assert is_signed_in(sign_in(PASSWORD, "bia"))  # behind a proxy she has the same address
+    assert is_signed_in(sign_in(PASSWORD, "bia"))  # from the same address
     AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=16))
     assert is_signed_in(sign_in(PASSWORD))
+
+
+def guess_from(peer, forwarded, password="a wrong guess"):
+    client = Client(REMOTE_ADDR=peer, headers={"X-Forwarded-For": forwarded})
+    return client.post("/login/", {"username": "ana", "password": password}).status_code
+
+
+@pytest.mark.parametrize(
+    ("peer", "forwarded", "spared"),
+    [
+        ("127.0.0.1", "192.0.2.1", "192.0.2.2"),
+        ("127.0.0.1", "198.51.100.{n}, 192.0.2.1", "192.0.2.1, 192.0.2.2"),  # a proxy that appends
+        ("::ffff:127.0.0.1", "::ffff:192.0.2.1", "::ffff:192.0.2.2"),
+        ("127.0.0.1", "2001:db8:0:1::{n}", "2001:db8:0:2::1"),
+        ("127.0.0.1", "nonsense {n}", "192.0.2.2"),
+        ("192.0.2.1", "198.51.100.{n}", "198.51.100.1"),  # not through the proxy
+    ],
+)
+def test_behind_a_named_proxy_only_the_sender_is_locked_out(account, settings, peer, forwarded, spared):
+    settings.PROXIES = [ip_network("127.0.0.1")]
+    assert [guess_from(peer, forwarded.format(n=n)) for n in range(5)] == [200] * 4 + [429]
+    assert guess_from(peer, forwarded.format(n=9), PASSWORD) == 429
+    assert guess_from("127.0.0.1", spared, PASSWORD) == 302
 
 
 def test_signing_in_never_leads_to_another_site(account):
@@ -116,13 +140,13 @@ def test_an_unattended_desk_stops_keeping_its_session_alive(page_of, manager, ru
 def test_a_new_password_ends_the_old_sessions(account):
     client = sign_in(PASSWORD)
     assert is_signed_in(client)
-    people.new_password(account)
+    accounts.new_password(account)
     assert not is_signed_in(client)
 
 
 @pytest.mark.parametrize("address", ["/login/", "/admin/login/"])
 def test_a_temporary_password_opens_only_the_page_that_replaces_it(account, address):
-    client = sign_in(people.new_password(account), address=address)
+    client = sign_in(accounts.new_password(account), address=address)
     for page in ("/", "/admin/", "/status/", "/projects/new/"):
         assert client.get(page).url == "/password/"
 

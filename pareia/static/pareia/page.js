@@ -14,6 +14,12 @@
     for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
   });
 
+  // The server acts once on a form sent twice. But the browser would drop the first answer, with the cookie
+  // of a new session or the file that it carries.
+  document.addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target.closest("form[method=post] button")?.type === "submit") event.preventDefault();
+  });
+
   document.addEventListener("submit", (event) => {
     const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
     if (question && !confirm(question)) event.preventDefault();
