@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_opener
 from uuid import uuid4
 
+from tests.ballots import ballot, read_card
 from tests.service import wait_for
 
 
@@ -68,21 +69,21 @@ class Person:
         return wait_for(lambda: self.links(run), seconds)
 
     def hand(self, run):
-        """The pairs that the desk deals, as (pair, row_a, row_b)."""
+        """The records that the desk deals, as (card, row of the selected candidate, row_b)."""
         dealt = json.loads(self.post(f"/runs/{run}/review/deal/", desk="desk").text)
-        rows = r'data-row-a="(\d+)"\s+data-row-b="(\d+)"'
-        return [(pair, *re.search(rows, dealt["cards"][str(pair)]).groups()) for pair in dealt["hand"]]
+        cards = [dealt["cards"][str(case)] for case in dealt["hand"]]
+        return [(card, str(read_card(card)[3]), str(read_card(card)[0])) for card in cards]
 
-    def vote(self, run, pair, label, token=None):
+    def vote(self, run, card, label, token=None):
         """Whether the decision was acknowledged."""
-        ballot = {"desk": "desk", "pair": pair, "action": label, "token": token or uuid4()}
-        answer = self.post(f"/runs/{run}/review/vote/", **ballot)
+        sent = ballot(card, label, desk="desk", token=token or uuid4())
+        answer = self.post(f"/runs/{run}/review/vote/", **sent)
         return answer.status == 200 and "hand" in json.loads(answer.text)
 
     def review(self, run, label):
         """Decide the next pair, and return its rows."""
-        pair, *rows = self.hand(run)[0]
-        assert self.vote(run, pair, label)
+        card, *rows = self.hand(run)[0]
+        assert self.vote(run, card, label)
         return tuple(rows)
 
     def labels(self, run):

@@ -18,7 +18,7 @@ from django.utils import timezone
 from linkage import accounts, outcome
 from pareia import workers
 from pareia.supervisor import Supervisor
-from review import votes
+from review import rulings
 
 PASSWORD = "correct horse battery"
 
@@ -123,7 +123,8 @@ def test_the_server_forgets_an_expired_session_and_the_search_in_it(account, wai
 
 def test_an_unattended_desk_stops_keeping_its_session_alive(page_of, manager, run):
     waiting = outcome.stored(run).candidates
-    votes.rule(run, manager.user, waiting.row_a, waiting.row_b, ["non-match"] * len(waiting.row_a))
+    pairs = zip(waiting.row_a.tolist(), waiting.row_b.tolist(), strict=True)
+    rulings.overrule(manager.user, run, [rulings.Ruling(*pair, "non-match") for pair in pairs])
     page, deals = page_of(manager), []
     page.clock.install()
     page.goto(reverse("review:desk", args=[run.pk]))
