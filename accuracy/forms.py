@@ -4,13 +4,15 @@ from django import forms
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from accuracy.models import Plan
+from linkage.edits import EditForm
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs
 
 LARGEST_ROUND = 10_000
 MOST_TRUTH_BYTES = 2 * 1024**3
 
 
-class TargetsForm(forms.Form):
+class TargetsForm(EditForm, forms.Form):
     ppv = forms.FloatField(
         label=_("PPV of the match zone (%)"),
         min_value=50,
@@ -30,6 +32,10 @@ class TargetsForm(forms.Form):
         required=False,
         help_text=_("If time is short, Pareia also suggests cutoffs that fit it."),
     )
+
+    def __init__(self, data: Any, plan: Plan) -> None:
+        percent = {name: round(100 * float(getattr(plan, name)), 6) for name in ("ppv", "missed")}
+        super().__init__(data, initial=percent | {"hours": plan.hours})
 
     def targets(self) -> dict[str, Any]:
         given = self.cleaned_data

@@ -6,6 +6,7 @@ from django.core.validators import MaxLengthValidator
 from django.utils.translation import gettext_lazy as _
 
 from linkage import outcome
+from linkage.edits import EditForm
 from linkage.pipeline.results import Zone
 from linkage.pipeline.spec import SIDES, TOP_SCORE
 from review import context
@@ -55,14 +56,16 @@ class VoteForm(ActionForm):
         return list(dict.fromkeys(map(int, self.cleaned_data["shown"].split())))
 
 
-class PolicyForm(forms.ModelForm):  # type: ignore[type-arg]
+class PolicyForm(EditForm, forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Policy
         fields = ["reviews", "overlap", "lease_minutes", "masked", "guidance"]
         widgets = {"guidance": forms.Textarea({"rows": 5})}
 
 
-class ContextForm(forms.Form):
+class ContextForm(EditForm, forms.Form):
+    stamp_field = "seen_columns"
+
     def __init__(self, data: Any, queue: Queue) -> None:
         super().__init__(data, initial={side: context.chosen(queue, side) for side in SIDES})
         self.dedupe = queue.run.dataset_b is None

@@ -41,13 +41,17 @@ def action(act: Callable[[HttpRequest, Run], Job | None]) -> Callable[[HttpReque
 
 def _checked(form: AnyForm) -> AnyForm:
     if not form.is_valid():
-        raise forms.ValidationError([f"{field.label}: {error}" for field in form for error in field.errors])
+        labelled = [f"{field.label}: {error}" for field in form for error in field.errors]
+        raise forms.ValidationError([*form.non_field_errors(), *labelled])
     return form
 
 
-@action
-def set_targets(request: HttpRequest, run: Run) -> None:
-    plans.set_targets(access.user(request), run, **_checked(TargetsForm(request.POST)).targets())
+def _set_targets(request: HttpRequest, run: Run) -> None:
+    form = _checked(TargetsForm(request.POST, plans.plan_of(run)))
+    plans.set_targets(access.user(request), run, **form.targets())
+
+
+set_targets = action(_set_targets)
 
 
 @action
@@ -55,7 +59,7 @@ def draw(request: HttpRequest, run: Run) -> Job:
     """The first round's form holds the targets too."""
     user, round_ = access.user(request), _checked(RoundForm(request.POST)).cleaned_data
     if "ppv" in request.POST:
-        plans.set_targets(user, run, **_checked(TargetsForm(request.POST)).targets())
+        _set_targets(request, run)
     return changes.ask_round(user, run, **round_)
 
 

@@ -22,11 +22,10 @@ def page(request: HttpRequest, run_id: int) -> HttpResponse:
     run = access.finished_run(request, run_id, access.ANALYSTS)
     context = figures_context(request, run)
     plan, versions, rounds = plan_of(run), list(run.versions.select_related("user")), run.rounds.count()
-    targets = {"ppv": round(100 * plan.ppv, 6), "missed": round(100 * plan.missed, 6), "hours": plan.hours}
     context |= {
         "versions": versions,
         "truth": findings.truth_of(run),
-        "targets_form": TargetsForm(initial=targets),
+        "targets_form": TargetsForm(None, plan),
         "round_form": RoundForm(initial={"after": rounds}),
         "truth_form": TruthForm(),
         "others": run.project.runs.filter(state=Run.State.DONE).exclude(pk=run.pk),

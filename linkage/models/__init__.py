@@ -2,6 +2,7 @@ from linkage.models.datasets import Dataset, Mapping, Source
 from linkage.models.exports import Export, PseudonymKey, Release
 from linkage.models.jobs import Job
 from linkage.models.projects import AppendOnly, AuditEntry, Membership, Project, Role, TemporaryPassword
+from linkage.models.receipts import Receipt
 from linkage.models.runs import Estimate, Run
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Membership",
     "Project",
     "PseudonymKey",
+    "Receipt",
     "Release",
     "Role",
     "Run",

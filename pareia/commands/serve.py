@@ -17,11 +17,11 @@ def run(arguments: Namespace) -> None:
     launcher.set_up()
     from django.conf import settings
 
-    from linkage import people, queues
+    from linkage import accounts, queues
     from pareia import workers
 
     with launcher.serving(arguments.host, arguments.port) as (children, url):
-        login = people.first_administrator()
+        login = accounts.first_administrator()
         workers.start(children, [queues.SHORT] * 2 + [queues.LONG] * arguments.workers)
         print(f"\nData folder: {settings.HOME}")
         if login:

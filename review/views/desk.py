@@ -12,7 +12,7 @@ from django.template.loader import render_to_string
 from django.utils.translation import gettext, gettext_noop
 from django.views.decorators.http import require_GET, require_POST
 
-from linkage import access, audit, outcome
+from linkage import access, audit, once, outcome
 from linkage.models import Run
 from linkage.pipeline.errors import InputError, Message
 from linkage.templatetags.pareia import number
@@ -67,6 +67,7 @@ def page(request: HttpRequest, run_id: int, adjudicating: bool = False) -> HttpR
     return render(request, "review/desk.html", shown)
 
 
+@once.repeatable
 @require_POST
 def deal(request: HttpRequest, run_id: int) -> HttpResponse:
     desk, data = _posted(request, run_id, DeskForm(request.POST))
@@ -75,6 +76,7 @@ def deal(request: HttpRequest, run_id: int) -> HttpResponse:
     return _answer(desk, data)
 
 
+@once.repeatable
 @require_POST
 def vote(request: HttpRequest, run_id: int) -> HttpResponse:
     """Save one decision, and answer with the records that follow."""
@@ -107,6 +109,7 @@ def vote(request: HttpRequest, run_id: int) -> HttpResponse:
         raise BadRequest from None
 
 
+@once.repeatable
 @require_POST
 def reveal(request: HttpRequest, run_id: int) -> HttpResponse:
     desk, data = _posted(request, run_id, CaseForm(request.POST))
@@ -119,6 +122,7 @@ def reveal(request: HttpRequest, run_id: int) -> HttpResponse:
     return JsonResponse({"card": hands.rendered_cards(desk, [task], revealed)[task.case_id]})
 
 
+@once.repeatable
 @require_POST
 def release(request: HttpRequest, run_id: int) -> HttpResponse:
     desk, _ = _posted(request, run_id, DeskForm(request.POST))

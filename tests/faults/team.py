@@ -8,7 +8,7 @@ from uuid import uuid4
 from tests.person import Person
 from tests.service import wait_for
 
-VOTES = "SELECT token, label FROM review_vote"
+VOTES = "SELECT token, answer FROM review_vote"
 
 
 class Team:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from uuid import uuid4
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import URLResolver, get_resolver
@@ -36,7 +35,7 @@ def _file(place, label):
 
 
 def _run_form(place, pair):
-    return {"token": uuid4(), "method": "full", "backend": "cpu", "name": "Second", "blocking": ""}
+    return {"method": "full", "backend": "cpu", "name": "Second", "blocking": ""}
 
 
 def _stopped_run(place):
@@ -49,6 +48,7 @@ RULES = {
     "set_language": Rule(ANYONE, {"language": "en"}),
     "logout": Rule(SIGNED_IN),
     "password_change": Rule(SIGNED_IN),
+    "join": Rule(SIGNED_IN, {"code": "abcd"}),
     "status": Rule(ADMINISTRATOR),
     "linkage:home": Rule(SIGNED_IN),
     "linkage:new_project": Rule(MANAGERS | {"other manager"}, {"name": "Another"}),
@@ -59,6 +59,7 @@ RULES = {
     "linkage:people": Rule(MANAGERS, {"username": "newcomer", "role": "manager"}),
     "linkage:change_role": Rule(MANAGERS, {"role": "manager"}),
     "linkage:reset_password": Rule(MANAGERS),
+    "linkage:give_code": Rule(MANAGERS),
     "linkage:remove_member": Rule(MANAGERS),
     "linkage:upload": Rule(MANAGERS, lambda place, pair: b"id,name\n1,somebody\n"),
     "linkage:server_folder": Rule(MANAGERS, {"name": "b.csv"}),

@@ -25,7 +25,8 @@ def test_deleting_a_project_leaves_only_its_audit_log(ours, home, sample_files, 
         form = RULES[name].post
         manager.post(reverse(name, args=[run]), form(doomed, pair) if callable(form) else form)
         run_jobs()
-    assert [name for name, count in holdings(home)[0].items() if not count] == ["TemporaryPassword"]
+    of_no_project = {"TemporaryPassword", "Keyholder", "Receipt"}
+    assert {name for name, count in holdings(home)[0].items() if not count} == of_no_project
 
     manager.post(reverse("linkage:delete_project", args=[doomed.project.pk]), {"confirmation": "doomed"})
     assert holdings(home) == before

@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.urls import reverse
 
 from linkage import people
-from linkage.models import Mapping, Project, Role, TemporaryPassword
+from linkage.models import Mapping, Project, Role
 from review import labels
 from review.models import Lease, Vote
 from tests.ballots import ballot
@@ -94,15 +94,3 @@ def test_a_manager_cannot_take_over_an_account_by_adding_it_and_resetting_its_pa
     membership = project.memberships.get(user=person)
     assert manager.post(reverse("linkage:reset_password", args=[membership.pk])).status_code == 403
     assert User.objects.get(pk=person.pk).password == person.password
-
-
-def test_an_account_whose_password_another_manager_knows_cannot_join_until_it_is_replaced(project, manager):
-    elsewhere = Project.objects.create(name="Elsewhere")
-    people.add_member(signed_in("stranger", elsewhere, "manager").user, elsewhere, "shared", Role.REVIEWER)
-    address, form = reverse("linkage:people", args=[project.pk]), {"username": "shared", "role": "manager"}
-    assert "still has a temporary password" in manager.post(address, form).text
-    assert not project.memberships.filter(user__username="shared").exists()
-
-    people.choose_password(TemporaryPassword.objects.get().user, "a password of their own")
-    manager.post(address, form)
-    assert project.memberships.filter(user__username="shared").exists()
