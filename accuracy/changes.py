@@ -15,6 +15,7 @@ from django.utils.translation import gettext_noop
 from accuracy.models import Finding, Truth
 from linkage import access, audit, jobs
 from linkage.models import Job, Run
+from linkage.pipeline.durable import make_folder, storing
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import Cutoffs
 
@@ -44,10 +45,10 @@ def ask_version(
 def ask_truth(user: User, run: Run, upload: UploadedFile) -> Job:
     access.require(user, run.project, access.MANAGERS)
     folder = run.project.folder / "truth" / secrets.token_hex(8)
-    folder.mkdir(parents=True)
+    make_folder(folder)
     path = folder / get_valid_filename(f"_{upload.name}")[1:][-60:].lstrip(".").ljust(1, "_")
     try:
-        with path.open("wb") as file:
+        with storing(path) as draft, draft.open("wb") as file:
             file.writelines(upload.chunks())
         return _ask(user, run, "truth", path=str(path.relative_to(settings.HOME)))
     except BaseException:

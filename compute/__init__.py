@@ -6,7 +6,7 @@ This package needs only NumPy and Numba, and touches CUDA only when a GPU is ask
 from compute.backends import BACKENDS, backend_of, choose_devices
 from compute.device import Device, DeviceError, Weights
 from compute.hits import Hits
-from compute.scheduler import DeviceShare, share_work
+from compute.scheduler import DeviceShare, check_split, share_work
 from compute.search import dice_search
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "Hits",
     "Weights",
     "backend_of",
+    "check_split",
     "choose_devices",
     "dice_search",
     "share_work",

@@ -92,6 +92,21 @@ def share_work(
     return shares
 
 
+def check_split(devices: Sequence[Device], split: Sequence[float] | None) -> None:
+    wanted = len(set(_groups(devices)))
+    if split is not None and (len(split) != wanted or min(split) < 0 or not sum(split)):
+        raise DeviceError(
+            f"The split needs {wanted} share(s), none negative and not all zero: "
+            "one for each GPU, then one for the CPU if it is used."
+        )
+
+
+def _groups(devices: Sequence[Device]) -> list[int]:
+    """For each device, which share of a split is its own."""
+    gpus = [index for index, device in enumerate(devices) if device.is_gpu]
+    return [gpus.index(index) if index in gpus else len(gpus) for index in range(len(devices))]
+
+
 class _Queue(Generic[Chunk]):
     """Chunks waiting for a group of devices. Without a fixed split, all devices are one group."""
 
@@ -104,13 +119,8 @@ class _Queue(Generic[Chunk]):
     ) -> None:
         if not devices:
             raise ValueError("There is no device to do the work.")
-        gpus = [index for index, device in enumerate(devices) if device.is_gpu]
-        groups = [gpus.index(index) if index in gpus else len(gpus) for index in range(len(devices))]
-        if split is not None and (len(split) != len(set(groups)) or min(split) < 0 or not sum(split)):
-            raise DeviceError(
-                f"The split needs {len(set(groups))} share(s), none negative and not all zero: "
-                "one for each GPU, then one for the CPU if it is used."
-            )
+        groups = _groups(devices)
+        check_split(devices, split)
         self._group = dict(enumerate(groups if split is not None else [0] * len(devices)))
         self._split = list(split) if split is not None else [1.0]
         self._dealt = [0] * len(self._split)

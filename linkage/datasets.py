@@ -18,12 +18,14 @@ from django.utils.translation import gettext_noop
 
 from linkage import access, audit, import_folder, jobs, queues, sources
 from linkage.models import Dataset, Job, Project
-from linkage.pipeline.errors import InputError, Message
+from linkage.pipeline.durable import make_folder, replacing, sha256_of, sync
+from linkage.pipeline.errors import DamageError, InputError, Message
 from linkage.pipeline.guess.columns import SAMPLE_ROWS
 from linkage.pipeline.read import Table, open_table
 from linkage.pipeline.store import read_batches, write_batches
 
 CHECK = "linkage.datasets.check"
+FIRST_ROWS = "first-rows.arrow"
 LARGE_FILE = 200 << 20  # work on a larger file would hold up the short queue
 SPARE_DISK = 200 << 20
 ABANDONED_SECONDS = 3600
@@ -48,24 +50,31 @@ def receive(
     token = secrets.token_hex(12)
     part, stored = incoming / f"{token}.part", project.folder / "files" / token
     try:
-        if _copy(read, part, name) != size:
+        digest = _copy(read, part, name)
+        if not digest or part.stat().st_size != size:
             raise InputError("The upload of %(file)s was interrupted. Try again.", file=name)
         with transaction.atomic():
-            dataset = Dataset(project=project, name=name, path=str(stored.relative_to(settings.HOME)))
+            path = str(stored.relative_to(settings.HOME))
+            dataset = Dataset(project=project, name=name, path=path, sha256=digest)
             _add(user, dataset, size, replaces)
-            stored.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(stored.parent)
             part.replace(stored)
+            sync(stored.parent)
         return dataset
     finally:
         part.unlink(missing_ok=True)
 
 
-def _copy(read: Callable[[int], bytes], path: Path, name: str) -> int | None:
+def _copy(read: Callable[[int], bytes], path: Path, name: str) -> str | None:
+    """Returns the SHA-256 of what came, once that is on the disk."""
+    digest = hashlib.sha256()
     try:
         with path.open("wb") as file:
             while block := read(1 << 20):
                 file.write(block)
-            return file.tell()
+                digest.update(block)
+        sync(path)
+        return digest.hexdigest()
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise InputError(_NO_ROOM, file=name) from None
@@ -117,8 +126,8 @@ def check(job: Job) -> None:
             raise InputError("%(file)s has a header but no records.", file=dataset.name)
         if isinstance(table, Table):
             _keep_first_rows(dataset, table)
-        with dataset.file.open("rb") as file:
-            dataset.sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        dataset.sha256 = sha256_of(dataset.verified())
+        _mend_copies(dataset)
         dataset.rows, dataset.encoded = rows, not isinstance(table, Table)
         dataset.columns = table.columns if isinstance(table, Table) else []
         sources.number_records(job, dataset)
@@ -129,18 +138,32 @@ def check(job: Job) -> None:
     Dataset.objects.filter(pk=dataset.pk).update(**found)
 
 
+def _mend_copies(dataset: Dataset) -> None:
+    """Adding a file again repairs an earlier upload of it, which runs may depend on."""
+    uploads = dataset.project.datasets.filter(sha256=dataset.sha256, stamp="").exclude(rows=None)
+    for copy in uploads.exclude(pk=dataset.pk):
+        try:
+            copy.verified()
+        except DamageError:
+            make_folder(copy.file.parent)
+            with replacing(copy.file) as draft:
+                shutil.copyfile(dataset.file, draft)
+
+
 def first_rows(dataset: Dataset) -> Table:
     """The rows that guesses rest on. Pages read this copy, since a workbook is slow to open."""
-    path = dataset.folder / "first-rows.arrow"
-    if not path.exists():
-        _keep_first_rows(dataset, dataset.open())
-    return open_table(read_batches(path), dataset.name)
+    try:
+        head = read_batches(dataset.folder / FIRST_ROWS)
+    except DamageError:
+        head = _keep_first_rows(dataset, dataset.open())
+    return open_table(head, dataset.name)
 
 
-def _keep_first_rows(dataset: Dataset, table: Table) -> None:
+def _keep_first_rows(dataset: Dataset, table: Table) -> pa.Table:
     head: pa.Table = table.head(SAMPLE_ROWS)
     dataset.folder.mkdir(parents=True, exist_ok=True)
-    write_batches(dataset.folder / "first-rows.arrow", head.schema, head.to_batches())
+    write_batches(dataset.folder / FIRST_ROWS, head.schema, head.to_batches())
+    return head
 
 
 def remove(user: User, dataset: Dataset) -> None:

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from django.conf import settings
 
-from linkage.pipeline.store import replacing
+from linkage.pipeline.durable import replacing
 
 RESERVE, RESERVE_BYTES = "reserve", 16 << 20
 LEAST_FREE = 1 << 20

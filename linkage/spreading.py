@@ -21,6 +21,7 @@ from linkage.models.jobs import ACTIVE
 from linkage.models.runs import Backend
 from linkage.pipeline import spool
 from linkage.pipeline.block.shards import found_path, published
+from linkage.pipeline.errors import DamageError
 
 HELP = "linkage.spreading.help_with"
 SHARDS_A_DEVICE = 8  # between two reports
@@ -97,7 +98,8 @@ def compare(run: Run, job: Job, helpers: list[str], folder: Path, shards: list[i
 
 def help_with(job: Job) -> None:
     run, shards = Run.objects.get(pk=job.subject_id), job.details["shards"]
-    with suppress(FileNotFoundError):  # The run has ended, and removed its work folder.
+    # The run has ended and removed its work folder, or else its own job will mend the damage.
+    with suppress(FileNotFoundError, DamageError):
         worker = _Worker(run, run.folder / job.details["folder"], f"#{job.part}")
         for _ in worker.compare(shards):
             job.reported = 0  # so that this report is never skipped

@@ -95,8 +95,9 @@ def _spec(options: Namespace, a: "Source", b: "Source | None") -> Spec:
     given |= {"one_to_one": options.one_to_one or None, "exhaustive": options.exhaustive or None}
     given["blocking"] = options.block and tuple(options.block)
     if options.key:
-        fields = () if options.key_only else tuple(f for f in spec.fields if f.a != (options.key[0],))
-        given |= {"key_a": options.key[0], "key_b": options.key[-1], "fields": fields}
+        spec = replace(spec, key_a=options.key[0], key_b=options.key[-1])
+        others = tuple(field for field in spec.fields if field.a != (spec.key_a,))
+        spec = spec.with_fields(() if options.key_only else others)
     spec = with_dates(replace(spec, **{k: v for k, v in given.items() if v is not None}), options.dates)
     spec = shared_spec(a, b, spec)
     if options.method not in (None, spec.method):

@@ -8,6 +8,7 @@ seed_N, records_N, free_N, probability_N     round N, counted from 1
 
 import hashlib
 import json
+import zlib
 from dataclasses import replace
 from typing import Any
 from zipfile import BadZipFile
@@ -16,9 +17,10 @@ import numpy as np
 
 from accuracy.stats.frame import NOBODY, Frame
 from accuracy.stats.sampling import Design, Round
-from linkage.pipeline.errors import InputError
+from linkage.pipeline.durable import storing, verified
+from linkage.pipeline.errors import DamageError, InputError
 from linkage.pipeline.spec import to_dict
-from linkage.pipeline.store import StoredRun, replacing
+from linkage.pipeline.store import StoredRun
 
 FILE, VERSION = "sample.npz", 1
 
@@ -28,20 +30,21 @@ def save_design(run: StoredRun, design: Design) -> None:
     arrays |= {"shown_a": run.candidates.row_a[design.shown], "shown_b": run.candidates.row_b[design.shown]}
     for number, one in enumerate(design.rounds, 1):
         arrays |= {f"{name}_{number}": value for name, value in vars(one).items()}
-    with replacing(run.folder / FILE) as temporary:
+    with storing(run.folder / FILE) as temporary:
         np.savez_compressed(temporary, allow_pickle=False, **arrays)
 
 
 def load_design(frame: Frame) -> Design | None:
     """None if no sample has been drawn, or if the folder now holds a run of other files or another spec."""
+    path = frame.run.folder / FILE
+    if not path.exists():
+        return None
     try:
-        with np.load(frame.run.folder / FILE) as saved:
+        with np.load(verified(path)) as saved:
             if saved["version"] != VERSION:
                 raise InputError("This sample was drawn by a newer Pareia. Upgrade to use it.")
             return _fitted(frame, dict(saved)) if str(saved["digest"]) == _digest(frame.run) else None
-    except FileNotFoundError:
-        return None
-    except (BadZipFile, EOFError, KeyError, ValueError):
+    except (DamageError, BadZipFile, zlib.error, EOFError, KeyError, ValueError):
         raise InputError(
             "The run's %(file)s is damaged. Restore it, or delete it and sample again.", file=FILE
         ) from None

@@ -1,5 +1,6 @@
 """A project's files, and how the columns of two of them correspond."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,8 @@ from django.utils.translation import gettext
 from linkage import import_folder
 from linkage.models.jobs import Job
 from linkage.models.projects import Project
-from linkage.pipeline.errors import InputError
+from linkage.pipeline.durable import reading, sha256_of
+from linkage.pipeline.errors import DamageError, InputError
 from linkage.pipeline.read import Table, open_table
 from linkage.pipeline.spec import Side, Spec, from_dict
 
@@ -66,11 +68,24 @@ class Dataset(models.Model):
     @property
     def file(self) -> Path:
         if self.stamp and import_folder.stamp(Path(self.path)) != self.stamp:
-            raise InputError(
-                "%(file)s has changed or left the server's folder since it was added. Add it again.",
-                file=self.name,
-            )
+            raise self._changed()
         return settings.HOME / self.path
+
+    def verified(self) -> Path:
+        """The file, once it is known to be what was added. A process reads it for that only once."""
+        path = self.file
+        with suppress(DamageError), reading(path):
+            if self.sha256 in ("", sha256_of(path)):
+                return path
+        raise self._changed()
+
+    def _changed(self) -> InputError:
+        if not self.stamp:
+            return DamageError(settings.HOME / self.path, self.name)
+        return InputError(
+            "%(file)s has changed or left the server's folder since it was added. Add it again.",
+            file=self.name,
+        )
 
     @property
     def folder(self) -> Path:
@@ -81,10 +96,10 @@ class Dataset(models.Model):
         """What a run reads: a table, or an encoded file."""
         from linkage.pipeline.encode.files import open_source  # loads Numba, which most pages never need
 
-        return open_source(self.file, self.name, self.columns)
+        return open_source(self.verified(), self.name, self.columns)
 
     def open(self) -> Table:
-        return open_table(self.file, self.name, self.columns)
+        return open_table(self.verified(), self.name, self.columns)
 
 
 class Mapping(models.Model):

@@ -1,7 +1,9 @@
 """Messages for users, kept as a template and its values so that the web app can translate them."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -21,3 +23,16 @@ class InputError(Exception):
     def __init__(self, template: str, **values: str | int) -> None:
         self.message = Message(template, values)
         super().__init__(self.message.render())
+
+
+class DamageError(InputError):
+    """A file that Pareia stored is gone, or is not as it was written."""
+
+    def __init__(self, path: Path, known_as: str = "") -> None:
+        # Pages show this, and need not say where the data folder is.
+        shown = re.sub(r".*/(?=projects/\d+/)", "", str(path))
+        self.path, self.file = path, f"{known_as} ({shown})" if known_as else shown
+        self.message = Message(
+            "%(file)s is damaged or missing. Restore it from a backup, or make it again.", {"file": self.file}
+        )
+        Exception.__init__(self, self.message.render())

@@ -1,6 +1,5 @@
 """Writes a run's store, summary and CSV files, and moves them into place together."""
 
-import shutil
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,9 @@ import numpy as np
 
 from linkage.pipeline.block.rescue import Rescue
 from linkage.pipeline.decide import decide, queue_order
+from linkage.pipeline.durable import seal
 from linkage.pipeline.model.retrain import retrain
+from linkage.pipeline.out_folder import move_in
 from linkage.pipeline.outputs import write_results
 from linkage.pipeline.plan import Plan, Preview
 from linkage.pipeline.progress import Tracker
@@ -27,11 +28,10 @@ from linkage.pipeline.store import (
     open_run,
     write_arrays,
     write_json,
+    write_text,
 )
 from linkage.pipeline.traits import traits_of
 from linkage.pipeline.version import VERSION
-
-OUTPUTS = (SPEC, "links.csv", "dubious.csv", "clusters.csv", SUMMARY)
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,8 @@ def finish(
     arrays = ranked.candidates.arrays() | {f"labels-{name}": array for name, array in labels.arrays().items()}
     extras = {"effects": ranked.effects, "filters": filters}
     write_arrays(work / STORE, arrays | {name: array for name, array in extras.items() if array is not None})
-    (work / SPEC).write_text(to_toml(spec), encoding="utf-8")
+    for folder in (work, work / STORE):
+        write_text(folder / SPEC, to_toml(spec))
 
     summary = _summary(spec, ranked, facts)
     run = StoredRun(work, spec, summary, ranked.candidates)
@@ -62,16 +63,11 @@ def finish(
     links = write_results(run, decisions, work, labels)
     summary["counts"] |= _counts(decisions, run.count_b) | {"links": links, "labels": len(labels)}
     summary |= _blocking_loss(ranked, decide(run, run.cutoffs) if len(labels) else decisions, facts)
+    for table in work.glob("*.csv"):
+        seal(table)
     facts.track.lap()
     write_json(work / SUMMARY, summary | {"seconds": facts.track.seconds})
-
-    # Without its summary the folder is no run, so a crash here cannot leave a mixture of two.
-    for name in reversed(OUTPUTS):
-        (out / name).unlink(missing_ok=True)
-    shutil.rmtree(out / STORE, ignore_errors=True)
-    for name in (STORE, *OUTPUTS):
-        if (work / name).exists():
-            (work / name).rename(out / name)
+    move_in(work, out, spec.dedupe)
     return open_run(out)
 
 

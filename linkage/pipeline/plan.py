@@ -1,6 +1,5 @@
 """Settles, from a sample of each file, everything that the comparison of a shard depends on."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -27,7 +26,7 @@ from linkage.pipeline.model.weights import as_weights, information, swappable
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs, Method, Side, Spec, from_dict, to_dict
 from linkage.pipeline.spool import Spool
-from linkage.pipeline.store import write_json
+from linkage.pipeline.store import read_json, write_json
 from linkage.pipeline.threads import ordered_map
 from linkage.pipeline.traits import Trait, traits_of
 
@@ -69,8 +68,9 @@ class Plan:
 
 
 def load_plan(folder: Path) -> Plan:
-    saved = json.loads((folder / "plan.json").read_text(encoding="utf-8"))
-    return Plan(**saved | {"spec": from_dict(saved["spec"]), "keys": list(map(tuple, saved["keys"]))})
+    saved = read_json(folder / "plan.json")
+    saved.update(spec=from_dict(saved["spec"]), keys=list(map(tuple, saved["keys"])))
+    return Plan(**saved)
 
 
 @dataclass(frozen=True)

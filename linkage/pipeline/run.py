@@ -3,22 +3,26 @@
 import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
-from compute import DeviceError, backend_of, choose_devices
+from compute import Device, DeviceError, backend_of, check_split, choose_devices
 from compute.jit import on_compile
 from linkage.pipeline.block.keys import parse_keys
 from linkage.pipeline.block.rescue import rescue
 from linkage.pipeline.block.stream import Executor, compare_all
 from linkage.pipeline.compare import Examiner
 from linkage.pipeline.encode.files import EncodedFile, Source, shared_spec
-from linkage.pipeline.errors import InputError
-from linkage.pipeline.finish import OUTPUTS, Facts, finish
+from linkage.pipeline.errors import DamageError, InputError
+from linkage.pipeline.fillers import without_fillers
+from linkage.pipeline.finish import Facts, finish
 from linkage.pipeline.gather import examine_all, gather, labels_by_row
 from linkage.pipeline.labels import read_pair_file
+from linkage.pipeline.out_folder import OUTPUTS
 from linkage.pipeline.plan import Preview, make_plan, preview_of, study
 from linkage.pipeline.progress import Progress, Tracker
 from linkage.pipeline.rank import rank
@@ -60,45 +64,66 @@ def link(
     given_labels = read_pair_file(labels) if isinstance(labels, Path) else labels
     try:
         devices = choose_devices("cpu" if executor else backend)
-        with (
-            workspace(out, spec, sources) as work,
-            on_compile(track.compiling),
-            ThreadPoolExecutor(1) as aside,
-        ):
-            spools = _read(a, b, spec, work, track)
-
-            track.start("plan")
-            digests = {path: file_digest(path) for path in {source.path for source in sources}}
-            studied = study(*spools)
-            plan = make_plan(spec, studied)
-            streamed, smaller = spools if plan.streamed == "a" else spools[::-1]
-            encoding = aside.submit(smaller.encode_all)
-            examining = aside.submit(Examiner, plan, studied, streamed.encoded)
-            foreseen, held = preview_of(plan, studied), encoding.result()
-            track.warn(foreseen.warnings)
-            known = labels_by_row(given_labels, spools, held)
-
-            track.start("compare")
-            plan, found = compare_all(plan, streamed, held, devices, executor, split, track)
-
-            track.start("rescue")
-            rescued = rescue(plan, streamed, held, found, devices, track.advance)
-
-            track.start("examine")
-            examiner, pairs = examining.result(), gather(plan.streamed, found, rescued.pairs, known)
-            examined = examine_all(examiner, spools, held, pairs, track.advance)
-            filters = plan.scored(held) if spec.dedupe else None
-            del encoding, held, found, pairs
-
-            track.start("model")
-            ranked = rank(plan, studied, examined, examiner)
-
-            track.start("write")
-            inputs = [(source.name, digests[source.path].result()) for source in sources]
-            facts = Facts(inputs, spools, plan, foreseen, rescued, backend_of(devices), track)
-            return finish(out, work, ranked, filters, known, facts)
+        check_split(devices, None if executor else split)
+        with workspace(out, spec, sources) as work, on_compile(track.compiling):
+            job = _Job(a, b, spec, given_labels, devices, executor, split, track)
+            with suppress(DamageError):
+                return _perform(job, work, out)
+            # A shard was damaged while the run went on. Resuming finds which, and makes it again.
+            return _perform(job, work, out)
     except DeviceError as error:
         raise InputError("%(cause)s", cause=str(error)) from None
+
+
+@dataclass(frozen=True)
+class _Job:
+    a: Source
+    b: Source | None
+    spec: Spec
+    labels: Labels | pa.Table | None
+    devices: list[Device]
+    executor: Executor | None
+    split: Sequence[float] | None
+    track: Tracker
+
+
+def _perform(job: _Job, work: Path, out: Path) -> StoredRun:
+    spec, track, devices, sources = job.spec, job.track, job.devices, [job.a, job.b or job.a]
+    with ThreadPoolExecutor(1) as aside:
+        spools = _read(job.a, job.b, spec, work, track)
+
+        track.start("plan")
+        digests = {path: file_digest(path) for path in {source.path for source in sources}}
+        spools, about_keys = without_fillers(spools, sources)
+        studied = study(*spools)
+        plan = make_plan(spec, studied)
+        streamed, smaller = spools if plan.streamed == "a" else spools[::-1]
+        encoding = aside.submit(smaller.encode_all)
+        examining = aside.submit(Examiner, plan, studied, streamed.encoded)
+        foreseen, held = preview_of(plan, studied), encoding.result()
+        foreseen.warnings.extend(about_keys)
+        track.warn(foreseen.warnings)
+        known = labels_by_row(job.labels, spools, held)
+
+        track.start("compare")
+        plan, found = compare_all(plan, streamed, held, devices, job.executor, job.split, track)
+
+        track.start("rescue")
+        rescued = rescue(plan, streamed, held, found, devices, track.advance)
+
+        track.start("examine")
+        examiner, pairs = examining.result(), gather(plan.streamed, found, rescued.pairs, known)
+        examined = examine_all(examiner, spools, held, pairs, track.advance)
+        filters = plan.scored(held) if spec.dedupe else None
+        del encoding, held, found, pairs
+
+        track.start("model")
+        ranked = rank(plan, studied, examined, examiner)
+
+        track.start("write")
+        inputs = [(source.name, digests[source.path].result()) for source in sources]
+        facts = Facts(inputs, spools, plan, foreseen, rescued, backend_of(devices), track)
+        return finish(out, work, ranked, filters, known, facts)
 
 
 def _settled(a: Source, b: Source | None, spec: Spec) -> Spec:

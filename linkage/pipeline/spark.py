@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -18,7 +18,7 @@ from uuid import uuid4
 
 from compute import DeviceError
 from linkage.pipeline.block.shards import found_path, link_shard
-from linkage.pipeline.errors import InputError
+from linkage.pipeline.errors import DamageError, InputError
 from linkage.pipeline.run import Executor
 from linkage.pipeline.version import VERSION
 
@@ -73,7 +73,8 @@ def _on_executor(folder: str, backend: str, wanted: str, shard: int) -> list[str
             "A Spark executor cannot use the output folder. "
             "All executors need it at the same path, and must run as the user who owns it."
         ]
-    link_shard(Path(folder), shard, backend)
+    with suppress(DamageError):  # The driver finds the result missing, and writes the shard again.
+        link_shard(Path(folder), shard, backend)
     return []
 
 

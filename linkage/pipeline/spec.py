@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
@@ -90,6 +90,7 @@ class Spec:
     exhaustive: bool = False
     rescue: int | None = None  # most records searched against every record; see docs/method.md
     rules: tuple[str, ...] = ()  # the table of the `rules` method; the default one when empty
+    key_missing: tuple[str, ...] = ()  # values of the shared key that mean "unknown"
 
     def __post_init__(self) -> None:
         names = [field.name for field in self.fields]
@@ -115,6 +116,21 @@ class Spec:
 
     def key_column(self, side: Side) -> str | None:
         return self.key_a if side == "a" else self.key_b
+
+    @property
+    def key_fields(self) -> tuple[Field, ...]:
+        """The fields that read the shared key's column."""
+        return tuple(f for f in self.fields if f.a == (self.key_a,) or f.b == (self.key_b,))
+
+    @property
+    def missing_keys(self) -> tuple[str, ...]:
+        """What is declared missing for the shared key, or for its column as a field."""
+        declared = [*self.key_missing, *(value for field in self.key_fields for value in field.missing)]
+        return tuple(dict.fromkeys(declared))
+
+    def with_fields(self, fields: tuple[Field, ...]) -> "Spec":
+        """The shared key keeps the missing values of a field that goes."""
+        return replace(self, fields=fields, key_missing=self.missing_keys)
 
     def columns(self, side: Side) -> list[str]:
         """Every column that the run reads from one file."""
@@ -143,7 +159,7 @@ _FIELD_TYPES: dict[str, Any] = {
 _SPEC_TYPES: dict[str, Any] = {
     "id_a": str, "id_b": str, "key_a": str, "key_b": str, "method": Method, "one_to_one": bool,
     "dedupe": bool, "lower": int, "upper": int, "blocking": tuple, "exhaustive": bool, "rescue": int,
-    "rules": tuple,
+    "rules": tuple, "key_missing": tuple,
 }  # fmt: skip
 
 

@@ -1,8 +1,8 @@
 """Reads a file once, into shards on disk, and surveys it on the way."""
 
-import json
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from linkage.pipeline.clean.survey import Sample, Survey, Surveyor, records_of
 from linkage.pipeline.encode.files import EncodedFile, Source, unpack
-from linkage.pipeline.encode.records import Encoded, encode
-from linkage.pipeline.errors import InputError
+from linkage.pipeline.encode.records import Encoded, encode, shared_keys, without_keys
+from linkage.pipeline.errors import DamageError, InputError
 from linkage.pipeline.results import Array
-from linkage.pipeline.spec import Side, Spec
-from linkage.pipeline.store import read_batches, write_batches, write_json
+from linkage.pipeline.spec import Method, Side, Spec
+from linkage.pipeline.store import read_batches, read_json, write_batches, write_json
 from linkage.pipeline.threads import ordered_map, read_ahead
 
 SHARD_ROWS = 1 << 17
@@ -29,6 +29,7 @@ class Spool:
     survey: Survey
     starts: list[int]  # each shard's first row, and last of all the number of rows
     encoded: bool
+    fillers: Array = field(default_factory=lambda: np.empty(0, np.int64))  # shared keys that link nobody
 
     @property
     def rows(self) -> int:
@@ -43,7 +44,15 @@ class Spool:
         return read_batches(self.folder / f"{self.side}-{shard}.arrow").to_batches()[0]
 
     def encode(self, records: pa.RecordBatch) -> Encoded:
+        if len(self.fillers):
+            records = without_keys(records, self.spec, np.isin(self.keys(records), self.fillers))
         return unpack(records, self.spec) if self.encoded else encode(records, self.spec, self.survey)
+
+    def keys(self, records: pa.RecordBatch) -> Array:
+        """As in `Encoded`, with the fillers left in."""
+        if self.encoded:
+            return unpack(records.select(["key"]), Spec(method=Method.FULL)).key
+        return shared_keys(records, self.spec)
 
     def encode_all(self) -> Encoded:
         return Encoded.join(list(ordered_map(lambda shard: self.encode(self.records(shard)), self.shards)))
@@ -52,7 +61,7 @@ class Spool:
         """As a finished run keeps them: row, id and the fields as typed."""
         numbers = pa.array(rows.astype(np.int64))
         ids = records["id"] if "id" in records.column_names else numbers.cast(pa.string())
-        fields = {} if self.encoded else {field.name: records[field.name] for field in self.spec.fields}
+        fields = {} if self.encoded else {each.name: records[each.name] for each in self.spec.fields}
         return pa.record_batch({"row": numbers, "id": ids, **fields})
 
     def all_for_store(self) -> Iterator[pa.RecordBatch]:
@@ -61,26 +70,34 @@ class Spool:
 
 
 def open_spool(folder: Path, side: Side, spec: Spec) -> Spool:
-    saved = json.loads((folder / f"{side}.json").read_text(encoding="utf-8"))
+    saved = read_json(folder / f"{side}.json")
     return Spool(folder, side, spec, Survey(**saved["survey"]), saved["starts"], saved["encoded"])
 
 
 def spool(
     source: Source, spec: Spec, side: Side, folder: Path, advance: Callable[[], None], *, keep: bool = True
 ) -> Spool:
-    """Does nothing if the folder holds this side already. Without `keep`, only the sample is written."""
-    if (folder / f"{side}.json").exists():
-        return open_spool(folder, side, spec)
+    """Does nothing if the folder holds all of this side, whole. Without `keep`, writes only the sample."""
+    with suppress(DamageError):
+        kept = open_spool(folder, side, spec)
+        for shard in (*kept.shards, "sample"):
+            kept.records(shard)
+        return kept
     encoded, surveyor, sample = isinstance(source, EncodedFile), Surveyor(spec, side, source.name), Sample()
     starts = [0]
     batches = source.batches() if isinstance(source, EncodedFile) else records_of(source, spec, side)
-    for records in _in_shards(read_ahead(batches)):
+
+    def stored(numbered: tuple[int, pa.RecordBatch]) -> pa.RecordBatch:
+        shard, records = numbered
+        if keep:
+            write_batches(folder / f"{side}-{shard}.arrow", records.schema, [records])
+        return records
+
+    for records in ordered_map(stored, enumerate(_in_shards(read_ahead(batches)))):
         if encoded:
             sample.add(records, unpack(records, spec).tie)
         else:
             surveyor.add(records)
-        if keep:
-            write_batches(folder / f"{side}-{len(starts) - 1}.arrow", records.schema, [records])
         starts.append(starts[-1] + len(records))
         if starts[-1] > MOST_ROWS:
             raise InputError(

@@ -1,7 +1,6 @@
 """The folder where an unfinished run keeps its shards."""
 
 import fcntl
-import hashlib
 import json
 import shutil
 import threading
@@ -11,50 +10,67 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
-from compute import DeviceError
 from linkage.pipeline import spool
+from linkage.pipeline.durable import SEAL, make_folder, sha256_of, sync
 from linkage.pipeline.encode.files import Source
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.out_folder import OUTPUTS, REPLACED, refusal, require_room
 from linkage.pipeline.spec import Spec, to_dict
-from linkage.pipeline.store import STORE, SUMMARY
+from linkage.pipeline.store import STORE
 from linkage.pipeline.version import VERSION
 
 WORK = ".unfinished"
+LAYOUT = 2  # of the work folder; shards of another are not used
 
 
 @contextmanager
 def workspace(out: Path, spec: Spec, sources: list[Source]) -> Iterator[Path]:
-    """Emptied if it holds another job's shards; removed when the run ends, or its input proves bad."""
-    if (out / STORE).exists() and not (out / SUMMARY).exists() and not (out / WORK).exists():
-        raise InputError(
-            "%(folder)s holds a folder named store that is not a run's. Choose another.", folder=out.name
-        )
+    """Emptied if it holds another job's shards.
+
+    Removed when the run ends, or when its input proves bad before any shard has been compared.
+    """
     is_new, work = not out.exists(), out / WORK
-    out.mkdir(mode=0o700, parents=True, exist_ok=True)
-    work.mkdir(mode=0o700, exist_ok=True)
-    job = json.dumps([VERSION, spool.SHARD_ROWS, to_dict(spec), [_identity(source) for source in sources]])
-    with (work / "job").open("a+", encoding="utf-8") as claim:
+    if work.is_symlink() or _is_foreign(work):
+        raise refusal(out, work)
+    make_folder(work)
+    identities = [_identity(source) for source in sources]
+    job = json.dumps([VERSION, LAYOUT, spool.SHARD_ROWS, to_dict(spec), identities])
+    with (work / "job").open("a+b") as claim:
         try:
             fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise InputError("Another run is writing to %(folder)s.", folder=out.name) from None
-        claim.seek(0)
-        if claim.read() != job:
-            for stale in set(work.iterdir()) - {work / "job"}:
-                shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
-            claim.truncate(0)
-            claim.write(job)
-            claim.flush()
-        shutil.rmtree(work / STORE, ignore_errors=True)  # or a killed run's drafts would stay in it
         try:
+            require_room(out, spec.dedupe)
+            claim.seek(0)
+            if claim.read() != job.encode():
+                _remove(set(work.iterdir()) - {work / "job"})
+                sync(work)  # so that no shard of the other job can come back under this one's name
+                claim.truncate(0)
+                claim.write(job.encode())
+                claim.flush()
+                sync(work / "job")
+            _remove({work / name for name in (STORE, REPLACED, *OUTPUTS)})  # a killed run's drafts
             yield work
-        except (InputError, DeviceError):
-            shutil.rmtree(work)
-            with suppress(OSError):
-                if is_new:
-                    out.rmdir()
+        except InputError:
+            if not any(work.glob("found-*")):
+                shutil.rmtree(work)
+                with suppress(OSError):
+                    if is_new:
+                        out.rmdir()
             raise
         shutil.rmtree(work, ignore_errors=True)
+
+
+def _is_foreign(work: Path) -> bool:
+    """A worker that finished late may have left a sealed shard or a claim, but no `job`."""
+    names = [path.name for path in work.glob("*")]
+    return bool(names) and not any(n == "job" or n.startswith("claim-") or SEAL.fullmatch(n) for n in names)
+
+
+def _remove(paths: set[Path]) -> None:
+    for path in paths:
+        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
 
 
 def _identity(source: Source) -> list[str | int]:
@@ -70,8 +86,7 @@ def file_digest(path: Path | None) -> "Future[str | None]":
 
     def compute(path: Path) -> None:
         try:
-            with path.open("rb") as file:
-                digest.set_result(hashlib.file_digest(file, "sha256").hexdigest())
+            digest.set_result(sha256_of(path))
         except OSError as error:
             digest.set_exception(error)
 

@@ -2,7 +2,7 @@
 
 manifest.json        a `Manifest`, and the format's version
 tables/NAME.jsonl    a table's rows, one JSON object a line
-projects/...         the files, as in the data folder
+projects/...         the files and their seals, as in the data folder
 """
 
 import json
@@ -11,10 +11,11 @@ import stat
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
+from linkage.pipeline.durable import SEAL
 from linkage.pipeline.errors import InputError
 from pareia.backups.tables import Migrations
 
@@ -32,6 +33,7 @@ class Manifest:
     last_ids: dict[str, int]
     members: list[str]  # A zip file's checksums cover its members, but not the list of them.
     outside: list[str]  # the files used where they lie in the import folder, which are not saved
+    damaged: list[str] = field(default_factory=list)  # known to be so, or missing, when the backup was made
 
 
 def table_member(name: str) -> str:
@@ -55,7 +57,9 @@ def opened(path: Path) -> Iterator[tuple[ZipFile, Manifest]]:
 
 
 def _checked(archive: ZipFile, name: str) -> Manifest:
-    if any(member.header_offset < 0 for member in archive.infolist()):
+    if any(
+        m.header_offset < 0 or m.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for m in archive.infolist()
+    ):
         raise BadZipFile
     content = dict(json.loads(archive.read(MANIFEST)))
     if content.pop("format") != FORMAT_VERSION:
@@ -65,7 +69,9 @@ def _checked(archive: ZipFile, name: str) -> Manifest:
     if sorted(archive.namelist()) != sorted({MANIFEST, *manifest.members}):
         raise BadZipFile
     for member in archive.infolist():
-        if not _MEMBER.fullmatch(member.filename) or stat.S_ISLNK(member.external_attr >> 16):
+        folder, _, file = member.filename.rpartition("/")
+        sealed = f"{folder}/{seal['name']}" if (seal := SEAL.fullmatch(file)) else member.filename
+        if not _MEMBER.fullmatch(sealed) or stat.S_ISLNK(member.external_attr >> 16):
             raise InputError(
                 "%(file)s holds a link, or a file that does not belong in a data folder. "
                 "Nothing was restored.",

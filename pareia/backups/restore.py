@@ -8,6 +8,7 @@ from zipfile import ZipFile
 from django.conf import settings
 from django.db import connection
 
+from linkage.pipeline.durable import sync
 from linkage.pipeline.errors import InputError
 from pareia.backups import tables
 from pareia.backups.archive import PROJECTS, Manifest, opened, table_member
@@ -30,6 +31,7 @@ def restore(path: Path) -> Manifest:
                 archive.extractall(staging, [name for name in manifest.members if name.startswith(PROJECTS)])
                 os.sync()
                 (staging / PROJECTS).rename(projects)
+                sync(settings.HOME)
         finally:
             shutil.rmtree(staging)
     return manifest

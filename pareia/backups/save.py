@@ -6,7 +6,6 @@ snapshot of the database are all that it needs, unless a row was deleted in betw
 
 import os
 import resource
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from io import FileIO
@@ -18,18 +17,18 @@ from django.conf import settings
 from django.utils import timezone
 
 from linkage.jobs import SCRATCH
-from linkage.models import Run
+from linkage.models import Project, Run
+from linkage.pipeline.durable import SEAL, replacing
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.store import replacing
 from linkage.pipeline.version import VERSION
-from pareia.backups import tables
-from pareia.backups.archive import PROJECTS, Manifest, table_member, write_manifest
+from pareia.backups import checks, tables
+from pareia.backups.archive import Manifest, table_member, write_manifest
 
 ATTEMPTS = 5
 WITH_FILES = ("linkage.Project", "linkage.Dataset", "linkage.Run", "linkage.Export", "accuracy.Truth")
 
 
-def save(out: Path) -> Manifest:
+def save(out: Path, *, despite_damage: bool = False) -> Manifest:
     if os.path.lexists(out):
         raise InputError("%(file)s exists already. Choose another name.", file=str(out))
     if not out.parent.is_dir():
@@ -41,14 +40,20 @@ def save(out: Path) -> Manifest:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with replacing(out) as draft:
         for _ in range(ATTEMPTS):
-            with draft.open("wb") as file:
-                with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-                    manifest = _write(archive)
-                if manifest:
-                    file.flush()
-                    os.fsync(file.fileno())
-                    return manifest
-        raise InputError("Files kept being deleted while the backup was made. Try again.")
+            with ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+                if manifest := _write(archive):
+                    break
+        else:
+            raise InputError("Files kept being deleted while the backup was made. Try again.")
+        if manifest.damaged and not despite_damage:
+            raise InputError(
+                "No backup was made, since these files are damaged or missing: %(files)s. Restore them from "
+                "an earlier backup, or save the rest with --despite-damage.",
+                files=", ".join(manifest.damaged),
+            )
+        if not checks.reads_back(draft):
+            raise InputError("%(file)s did not read back as it was written. Check its disk.", file=str(out))
+    return manifest
 
 
 def _write(archive: ZipFile) -> Manifest | None:
@@ -58,7 +63,8 @@ def _write(archive: ZipFile) -> Manifest | None:
             if not migrations:
                 raise InputError("The database is empty. Set DATABASE_URL as it is for the server.")
             apps = tables.schema(migrations)
-            owners, files = _owners_of_files(apps), _hold_files(apps, held)
+            owners, needed = _owners_of_files(apps), checks.needed(apps)
+            files, seals = _hold_files(apps, held)
             checked = apps.get_model("linkage.Dataset").objects.exclude(rows=None)
             outside = sorted(set(checked.exclude(stamp="").values_list("path", flat=True)))
             uploads = set(checked.filter(stamp="").values_list("path", flat=True))
@@ -74,9 +80,7 @@ def _write(archive: ZipFile) -> Manifest | None:
             )
         # Read last, so that no new row can take over a folder made since the snapshot.
         last_ids = tables.last_ids(tables.tables_of(apps))
-        for name, file in files.items():
-            with archive.open(name, "w", force_zip64=True) as member:
-                shutil.copyfileobj(file, member, 1 << 20)
+        damaged = checks.copy_checked(files, seals, needed, archive)
     manifest = Manifest(
         VERSION,
         made.isoformat(timespec="seconds"),
@@ -84,6 +88,7 @@ def _write(archive: ZipFile) -> Manifest | None:
         last_ids,
         archive.namelist(),
         outside,
+        damaged,
     )
     write_manifest(archive, manifest)
     return manifest
@@ -95,21 +100,34 @@ def _owners_of_files(apps: Apps) -> set[tuple[str, int]]:
     }
 
 
-def _hold_files(apps: Apps, held: ExitStack) -> dict[str, FileIO]:
-    """An open file stays as it is, whatever is later renamed over it or deleted."""
-    root, files = settings.HOME / PROJECTS, {}
+def _hold_files(apps: Apps, held: ExitStack) -> tuple[dict[str, FileIO], set[str]]:
+    """The files, and their seals. An open file stays as it is, whatever is later renamed over it."""
+    projects = [
+        Project(pk=pk).folder for pk in apps.get_model("linkage.Project").objects.values_list("pk", flat=True)
+    ]
     unfinished = apps.get_model("linkage.Run").objects.exclude(state=Run.State.DONE)
     skipped = {Run(**run).folder for run in unfinished.values("pk", "project_id")}
-    for project in apps.get_model("linkage.Project").objects.values_list("pk", flat=True):
-        for path in _walk(root / str(project), skipped | {root / str(project) / SCRATCH}):
-            with suppress(FileNotFoundError):
-                files[str(path.relative_to(settings.HOME))] = held.enter_context(path.open("rb", buffering=0))
-    return files
+    skipped |= {project / SCRATCH for project in projects}
+    files, seals = {}, set()
+    for folder in (each for project in projects for each in _folders(project, skipped)):
+        for path in _listed(folder):
+            if not path.name.startswith("."):  # Such names are seals, or still being written.
+                with suppress(FileNotFoundError, IsADirectoryError):
+                    files[checks.member(path)] = held.enter_context(path.open("rb", buffering=0))
+        # Listed again, for a file that was replaced before it was opened.
+        seals |= {checks.member(path) for path in _listed(folder) if SEAL.fullmatch(path.name)}
+    return files, seals
 
 
-def _walk(folder: Path, skipped: set[Path]) -> Iterator[Path]:
-    """Names that start with a dot are still being written."""
-    with suppress(FileNotFoundError):
-        for path in sorted(set(folder.iterdir()) - skipped):
-            if not path.name.startswith("."):
-                yield from _walk(path, skipped) if path.is_dir() else [path]
+def _folders(folder: Path, skipped: set[Path]) -> Iterator[Path]:
+    yield folder
+    for path in _listed(folder):
+        if path.is_dir() and path not in skipped and not path.name.startswith("."):
+            yield from _folders(path, skipped)
+
+
+def _listed(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir())
+    except FileNotFoundError:
+        return []

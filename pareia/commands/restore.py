@@ -24,6 +24,8 @@ def run(arguments: Namespace) -> None:
         launcher.migrate()
         abandon(Job.objects.all())
     print(f"Restored the backup of {manifest.made} to {settings.HOME}. Start it with `pareia serve`.")
+    for path in manifest.damaged:
+        print(f"Already damaged or missing when the backup was made: {path}")
     for path in manifest.outside:
         if not import_folder.stamp(Path(path)):
             print(f"Not in the import folder, and needed for new runs and exports: {path}")

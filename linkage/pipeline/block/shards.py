@@ -5,7 +5,8 @@ folder, where a stopped run finds it again.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, fields, replace
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from compute.jit import frozen
 from linkage.pipeline.block.index import Blocks, block_pairs, build_blocks, key_hashes, shared_key_hashes
 from linkage.pipeline.block.keys import Key
 from linkage.pipeline.block.shortlist import KEPT, KEY_BONUS, Pairs, Shortlist
+from linkage.pipeline.durable import is_intact
 from linkage.pipeline.encode.records import Encoded
 from linkage.pipeline.hashing import count
 from linkage.pipeline.plan import Plan, load_plan
@@ -41,9 +43,14 @@ class Comparer:
     def compare(self, device: Device, shard: int) -> int:
         """Returns the number of pairs compared."""
         records = self.streamed.encode(self.streamed.records(shard))
-        pairs, compared = self.shortlist(device, records, self.streamed.starts[shard])
-        folder = self.streamed.folder
-        write_arrays(folder, {f"whole-{shard}": records.whole, f"tie-{shard}": records.tie})
+        folder, for_rescue = (
+            self.streamed.folder,
+            {f"whole-{shard}": records.whole, f"tie-{shard}": records.tie},
+        )
+        with ThreadPoolExecutor(1) as aside:
+            written = aside.submit(write_arrays, folder, for_rescue)
+            pairs, compared = self.shortlist(device, records, self.streamed.starts[shard])
+            written.result()
         write_array(found_path(folder, shard), np.array([*pairs.arrays().values()], np.int64))
         return compared
 
@@ -130,6 +137,17 @@ def found_path(folder: Path, shard: int) -> Path:
     return folder / f"found-{shard}.npy"
 
 
+def is_compared(folder: Path, shard: int) -> bool:
+    """A damaged result is removed, so that the shard is compared again."""
+    found = found_path(folder, shard)
+    if not found.exists():
+        return False
+    if all(is_intact(folder / f"{name}-{shard}.npy") for name in ("found", "whole", "tie")):
+        return True
+    found.unlink(missing_ok=True)
+    return False
+
+
 def merge(plan: Plan, found: Iterator[Pairs], count_b: int) -> Pairs:
     """The shards' shortlists, in the shards' order, as one."""
     if plan.streamed == "b":
@@ -141,7 +159,7 @@ def merge(plan: Plan, found: Iterator[Pairs], count_b: int) -> Pairs:
 
 
 def read_found(folder: Path, shard: int) -> Pairs:
-    row_a, row_b, merit = np.load(found_path(folder, shard))
+    row_a, row_b, merit = read_array(folder, f"found-{shard}")
     return Pairs(row_a.astype(np.int32), row_b.astype(np.int32), merit.copy())
 
 
@@ -174,13 +192,13 @@ def publish(comparer: Comparer) -> None:
     arrays = {f"held-{name}": array for name, array in comparer.held.arrays().items()}
     for number, blocks in enumerate(comparer.blocks):
         arrays |= {f"blocks-{number}-{name}": array for name, array in blocks._asdict().items()}
-    write_arrays(comparer.streamed.folder, arrays)
+    write_arrays(comparer.streamed.folder, arrays | {"fillers": comparer.streamed.fillers})
     comparer.plan.save(comparer.streamed.folder)
 
 
 def link_shard(folder: Path, shard: int, backend: str = "auto") -> int:
     """Compare one shard on one device, unless that is done already. Returns the pairs compared."""
-    if found_path(folder, shard).exists():
+    if is_compared(folder, shard):
         return 0
     return published(folder).compare(_device(backend), shard)
 
@@ -198,7 +216,8 @@ def _published(folder: Path, _written: int) -> Comparer:
         Blocks(*(read_array(folder, f"blocks-{number}-{name}") for name in Blocks._fields))
         for number in range(len(plan.keys) + bool(plan.spec.key_a))
     ]
-    return Comparer(plan, open_spool(folder, plan.streamed, plan.spec), held, blocks)
+    streamed = replace(open_spool(folder, plan.streamed, plan.spec), fillers=read_array(folder, "fillers"))
+    return Comparer(plan, streamed, held, blocks)
 
 
 @cache

@@ -9,7 +9,7 @@ import numpy as np
 from compute import Device, DeviceShare, share_work
 from linkage.pipeline.block.shards import (
     Comparer,
-    found_path,
+    is_compared,
     make_comparer,
     merge,
     publish,
@@ -39,7 +39,7 @@ def compare_all(
 ) -> tuple[Plan, Pairs]:
     """The plan as carried out, and each B record's best pairs."""
     comparer = _bounded(make_comparer(plan, streamed, held), devices[0])
-    waiting = [shard for shard in streamed.shards if not found_path(streamed.folder, shard).exists()]
+    waiting = [shard for shard in streamed.shards if not is_compared(streamed.folder, shard)]
     done = set(streamed.shards) - set(waiting)
 
     def finished(shard: int, shares: list[DeviceShare] | None = None) -> None:

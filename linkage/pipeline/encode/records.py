@@ -18,6 +18,8 @@ from linkage.pipeline.traits import DATE_PIECES, Role, Trait, traits_of, widths
 
 # Where names are at hand the filters guard nothing, and a fixed key makes runs repeatable.
 OPEN_KEY = b"pareia"
+# Typed where a number is demanded. The first and the last pass the CPF's check digits.
+_MADE_UP_KEYS = ("12345678909", "123456789", "1234567890", "98765432100")
 # The paper's filter: 50 bits a name, 40 a date, 20 a category; two hashes.
 PAPER_BITS = {Role.NAME: 50, Role.RELATIVE: 50, Role.DATE: 40, Role.SEX: 20, Role.CATEGORY: 20,
               Role.CODE: 40, Role.TEXT: 50}  # fmt: skip
@@ -57,14 +59,16 @@ class Encoded:
     def of(
         parts: Array, words: Array, atoms: Array, whole: Array, key: Array, ids: pa.Array | None
     ) -> "Encoded":
-        content = hash_rows(words if words.shape[1] else whole) + key | 1
+        content = hash_rows(words if words.shape[1] else whole) + hash_rows(key[:, None]) | 1
         tie = content if ids is None else hash_texts([ids]) & -(1 << 32) | content >> 32 & 0xFFFFFFFF
         return Encoded(parts, words, atoms, whole, key, content, tie & np.iinfo(np.int64).max)
 
 
 def encode(records: pa.RecordBatch, spec: Spec, survey: Survey, key: bytes = OPEN_KEY) -> Encoded:
     """`records` is laid out as by `survey.records_of`."""
-    traits, size = traits_of(spec), len(records)
+    traits, size, shared = traits_of(spec), len(records), shared_keys(records, spec)
+    if spec.key_fields and "key" in records.column_names:
+        records = without_keys(records, spec, (shared == 0) & (np.diff(bytes_of(records["key"]).offsets) > 0))
     word_count, part_count, atom_count = widths(traits)
     parts = np.zeros((size, part_count, bloom.PART_WORDS), np.uint64)
     words, atoms = np.zeros((size, word_count), np.int64), np.empty((atom_count, size), np.int32)
@@ -86,9 +90,24 @@ def encode(records: pa.RecordBatch, spec: Spec, survey: Survey, key: bytes = OPE
     whole = (
         fold_parts(parts) if spec.method is Method.WEIGHTED else _paper_filters(traits, cleaned, size, key)
     )
-    shared = bloom.whole_words(bytes_of(clean_code(records["key"]))) if "key" in columns else None
-    shared = np.zeros(size, np.int64) if shared is None else shared
     return Encoded.of(parts, words, atoms, whole, shared, records["id"] if "id" in columns else None)
+
+
+def shared_keys(records: pa.RecordBatch, spec: Spec) -> Array:
+    if "key" not in records.column_names:
+        return np.zeros(len(records), np.int64)
+    return bloom.whole_words(bytes_of(clean_code(records["key"], (*_MADE_UP_KEYS, *spec.missing_keys))))
+
+
+def without_keys(records: pa.RecordBatch, spec: Spec, void: Array) -> pa.RecordBatch:
+    """Blank the shared key where `void`, and the fields that repeat it: a filler is no evidence either."""
+    encoded = pa.types.is_fixed_size_binary(records["key"].type)
+    repeats = [f.name for f in spec.key_fields if (f.a, f.b) == ((spec.key_a,), (spec.key_b,))]
+    for name in ("key", *repeats):
+        blank = pa.scalar(bytes(8) if encoded else "", records[name].type)
+        place = records.schema.get_field_index(name)
+        records = records.set_column(place, name, pc.if_else(void, blank, records[name]))
+    return records
 
 
 def fold_parts(parts: Array) -> Array:
