@@ -33,7 +33,9 @@ def server():
     with TemporaryDirectory(prefix="pareia-postgres-") as folder:
         options = {"cwd": folder, "stdout": subprocess.DEVNULL}
         if os.getuid() == 0:  # PostgreSQL refuses to run as root
-            shutil.chown(folder, "postgres", "postgres")
+            # Root enters by its group, since it has no privileges in the namespace of a test's small disk.
+            shutil.chown(folder, "postgres", os.getgid())
+            Path(folder).chmod(0o710)
             options |= {"user": "postgres", "group": "postgres", "extra_groups": []}
         cluster = ["--username=pareia", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
         subprocess.run([tools / "initdb", "data", *cluster], check=True, **options)

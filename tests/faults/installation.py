@@ -27,6 +27,11 @@ class Installation(Service):
         super().__exit__()
 
     def rows(self, query, *values):
+        if url := self.environment.get("DATABASE_URL"):
+            import psycopg
+
+            with psycopg.connect(url) as server:
+                return server.execute(query.replace("?", "%s"), values).fetchall()
         with closing(sqlite3.connect(self.home / "pareia.sqlite3", timeout=30)) as database:
             return database.execute(query, values).fetchall()
 

@@ -1,0 +1,107 @@
+"""A killed worker, a cancelled run and a full disk, on a server whose database is PostgreSQL."""
+
+import re
+
+import pytest
+
+from tests import on_postgres
+from tests.faults.installation import A_MINUTE, Installation, copy_home, family
+from tests.faults.test_full_disk import disk  # noqa: F401
+from tests.person import Person
+from tests.service import command, wait_for
+
+psycopg = pytest.importorskip("psycopg")
+WORKER = "worker long-1"
+
+
+@pytest.fixture(scope="module")
+def install(demo_data, tmp_path_factory):
+    """install(home) puts the demo's files there, and returns the environment of a copy of its database."""
+    folder = tmp_path_factory.mktemp("postgresql")
+    with on_postgres.server() as url, psycopg.connect(url, autocommit=True) as server:
+        address = url.rpartition("/")[0]
+        server.execute("CREATE DATABASE demo")
+        assert command(demo_data.home, "backup", folder / "demo.zip").returncode == 0
+        restored = command(folder / "home", "restore", folder / "demo.zip", DATABASE_URL=f"{address}/demo")
+        assert restored.returncode == 0, restored.stderr
+        names = iter(["first", "second"])
+
+        def install(home):
+            copy_home(folder / "home", home)
+            server.execute(f"CREATE DATABASE {(name := next(names))} TEMPLATE demo")
+            return {"DATABASE_URL": f"{address}/{name}"}
+
+        yield install
+
+
+@pytest.fixture(scope="module")
+def server(install, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("served")
+    with Installation(folder, "serve", "--port", "0", **install(folder / "home")) as server:
+        assert "PostgreSQL" in server.rows("SELECT version()")[0][0]
+        yield server
+
+
+def state_of(server, run):
+    return server.rows("SELECT state FROM linkage_run WHERE id = ?", run)[0][0]
+
+
+def test_a_killed_work_horse(server, boss, demo_data):
+    run = server.hold_a_run(boss)
+    server.kill(*server.gate.holding(run))
+    server.gate.open()
+    assert boss.await_links(run) == demo_data.links
+    assert server.job_of(run) == ("done", 2)
+    assert server.compared(run) == demo_data.shards
+
+
+def test_a_worker_killed_with_its_horse_and_a_shard_lost_with_it(server, boss, demo_data):
+    run, worker = server.hold_a_run(boss), server.pid(WORKER)
+    shard = server.home / f"projects/1/runs/{run}/.unfinished/found-1.npy"
+    shard.write_bytes(shard.read_bytes()[:128].ljust(shard.stat().st_size, b"\0"))
+    server.kill(*family(worker))
+    # As if the silence after which a job is taken for dead had passed.
+    server.rows("UPDATE linkage_job SET heartbeat = heartbeat - interval '20 seconds' RETURNING id")
+    server.gate.open()
+    assert boss.await_links(run) == demo_data.links
+    assert server.job_of(run) == ("done", 2)
+    assert server.compared(run) == sorted([*demo_data.shards, 1])
+
+
+def test_a_cancelled_run_stops_and_resumes_from_its_shards(server, boss, demo_data):
+    run = server.hold_a_run(boss)
+    horses = server.gate.holding(run)
+    boss.post(re.search(r'action="(/jobs/\d+/cancel/)"', boss.get(f"/runs/{run}/").text)[1])
+    assert state_of(server, run) == "cancelled"
+    server.gate.open()
+    wait_for(lambda: horses.isdisjoint(family(server.process.pid)), A_MINUTE)
+    assert state_of(server, run) == "cancelled" and boss.links(run) is None
+
+    boss.post(f"/runs/{run}/resume/")
+    assert boss.await_links(run) == demo_data.links
+    assert server.compared(run) == demo_data.shards
+
+
+def test_the_data_folder_s_disk_fills_mid_run(disk, install, demo_data, tmp_path):  # noqa: F811
+    server = Installation(tmp_path, "serve", "--port", "0", **install(disk.folder))
+    server.command[:0] = disk.enter
+    with server:
+        boss = Person(server.url, "manager", demo_data.logins["manager"])
+        run = server.hold_a_run(boss)
+        wait_for((disk.folder / "reserve").exists)
+        disk.fill()
+        server.gate.open()
+        wait_for(lambda: "disk is full" in boss.get(f"/runs/{run}/").text, A_MINUTE)
+        assert state_of(server, run) == "failed"
+        disk.fill()
+        assert re.search("no room|disk is full", boss.upload("more.csv", b"id,name\n1,ANA\n").text)
+        assert not server.rows("SELECT id FROM linkage_dataset WHERE name = ?", "more.csv")
+        decided = boss.review(1, "non-match")  # The database has a disk of its own.
+
+        disk.free()
+        assert boss.labels(1) == {decided: "non-match"}
+        boss.post(f"/runs/{run}/resume/")
+        boss.await_links(run)
+        resumed, undisturbed = (disk.folder / f"projects/1/runs/{each}/links.csv" for each in (run, 1))
+        assert resumed.read_bytes() == undisturbed.read_bytes()
+        assert server.compared(run) == demo_data.shards
