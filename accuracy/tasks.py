@@ -23,6 +23,7 @@ from accuracy.stats.session import Session, begin
 from accuracy.stats.storage import load_design, save_design
 from linkage import audit, jobs, outcome
 from linkage.models import Job, Run
+from linkage.pipeline.durable import verified
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.labels import MATCH, NON_MATCH, UNSURE, LabelledPairs, read_pairs
 from linkage.pipeline.spec import Cutoffs
@@ -68,7 +69,7 @@ def update_findings(run: Run, depth: Depth = Depth.ACCURACY) -> None:
         made[Finding.Kind.LABELS] = assess(session, targets)
     if Finding.Kind.TRUTH in wanted and (truth := findings.truth_of(run)):
         try:
-            session = session.with_truth(read_pairs(session.frame.run, truth.file, truth=True))
+            session = session.with_truth(read_pairs(session.frame.run, verified(truth.file), truth=True))
             made[Finding.Kind.TRUTH] = assess(session, targets)
         except InputError as error:  # It suited another run of these files, which had other id columns.
             made[Finding.Kind.TRUTH] = {"problem": asdict(error.message)}, {}
@@ -112,7 +113,7 @@ def _add_truth(job: Job, run: Run, path: str) -> None:
     jobs.report(job, gettext_noop("Reading the truth file"), 0.1)
     try:
         session = session_of(run)
-        session.with_truth(read_pairs(session.frame.run, settings.HOME / path, truth=True))
+        session.with_truth(read_pairs(session.frame.run, verified(settings.HOME / path), truth=True))
     except InputError:
         shutil.rmtree((settings.HOME / path).parent)
         raise

@@ -12,6 +12,7 @@ from django.utils.translation import gettext_noop
 
 from linkage import access, audit, field_titles, jobs, outcome, queues, releases, sources
 from linkage.models import Dataset, Export, Job, PseudonymKey, Run
+from linkage.pipeline.durable import seal, verified
 from linkage.pipeline.export.columns import Column
 from linkage.pipeline.export.mart import Contents, Mart, write_mart
 from linkage.pipeline.export.pseudonyms import pseudonyms
@@ -85,6 +86,7 @@ def make(job: Job) -> dict[str, int]:
     progress = partial(jobs.report, job, gettext_noop("joining the records"))
     decisions, labels = outcome.current(run), outcome.labels(run)
     rows = write_mart(export.file, stored, decisions, mart, labels=labels, progress=progress)
+    seal(export.file)
     return {"rows": rows, "lower": run.cutoffs.lower, "upper": run.cutoffs.upper}
 
 
@@ -97,6 +99,7 @@ def _pseudonyms(dataset: Dataset, size: int) -> Callable[[Array], Array]:
 
 def hand_out(user: User, export: Export) -> BinaryIO:
     _require_access(user, export)
+    verified(export.file)
     audit.record(user, export.project, gettext_noop("Downloaded the export %(export)s"), export=str(export))
     return export.file.open("rb")
 

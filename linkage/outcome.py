@@ -16,7 +16,7 @@ from linkage.pipeline import outsiders
 from linkage.pipeline.decide import decide
 from linkage.pipeline.results import Array, Columns, Decisions, Labels
 from linkage.pipeline.spec import Cutoffs, Side
-from linkage.pipeline.store import StoredRun, open_run, write_array
+from linkage.pipeline.store import StoredRun, open_run, read_array, run_stamp, write_array
 from linkage.signals import cutoffs_changed
 
 if TYPE_CHECKING:
@@ -43,12 +43,12 @@ def provide_reviews(provider: Callable[[Run], Reviewed]) -> None:
 
 
 @lru_cache(maxsize=8)
-def _open(folder: Path) -> StoredRun:
+def _open(folder: Path, _stamp: object) -> StoredRun:
     return open_run(folder)
 
 
 def stored(run: Run) -> StoredRun:
-    return _open(run.folder)
+    return _open(run.folder, run_stamp(run.folder))
 
 
 def dataset_of(run: Run, side: Side) -> Dataset:
@@ -74,7 +74,7 @@ def labels(run: Run) -> Labels:
 
 def probability(run: Run) -> np.ndarray | None:
     """Each candidate's probability under the retrained model, or None while the run's own applies."""
-    return np.load(run.folder / run.probability_file, mmap_mode="r") if run.probability_file else None
+    return read_array(run.folder, Path(run.probability_file).stem) if run.probability_file else None
 
 
 def current(run: Run, known: Reviewed | None = None) -> Decisions:

@@ -12,8 +12,9 @@ from django.utils.translation import gettext_noop
 
 from linkage import access, audit, jobs, queues
 from linkage.models import Job, Mapping
+from linkage.pipeline.errors import DamageError
 from linkage.pipeline.spec import Side, to_dict
-from linkage.pipeline.store import write_json
+from linkage.pipeline.store import read_json, write_json
 
 MAKE = "linkage.quality.make"
 PROFILE_VERSION = 1
@@ -31,8 +32,8 @@ def _path(mapping: Mapping, side: Side) -> Path:
 def profiles(mapping: Mapping) -> dict[Side, dict[str, Any]] | None:
     """Each file's `Profile` as a dictionary, or None until they are made."""
     try:
-        return {side: json.loads(_path(mapping, side).read_bytes()) for side in mapping.datasets}
-    except FileNotFoundError:
+        return {side: read_json(_path(mapping, side)) for side in mapping.datasets}
+    except DamageError:
         return None
 
 
@@ -55,7 +56,9 @@ def make(job: Job) -> None:
         def report(fraction: float, done: int = done, rows: int = rows) -> None:
             jobs.report(job, gettext_noop("profiling the files"), (done + fraction * rows) / total)
 
-        if not _path(mapping, side).exists():
+        try:
+            read_json(_path(mapping, side))
+        except DamageError:
             found = profile(dataset.open(), mapping.asked, side, report)
             dataset.folder.mkdir(parents=True, exist_ok=True)
             write_json(_path(mapping, side), asdict(found))

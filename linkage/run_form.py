@@ -165,7 +165,8 @@ class RunForm(forms.Form):
         if data.get("key_only"):
             if not data["key_a"]:
                 raise InputError("Choose the identifier to link on.")
-            chosen |= {"fields": (), "blocking": (), "rules": (), "method": Method.WEIGHTED}
+            chosen |= {"blocking": (), "rules": (), "method": Method.WEIGHTED}
+            return replace(self.spec, **chosen).with_fields(())
         return replace(self.spec, **chosen)
 
     def options(self) -> dict[str, Any]:

@@ -61,6 +61,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "pareia.middleware.tend_session",
+    "linkage.damage.Middleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "pareia.urls"

@@ -10,6 +10,8 @@ from django.utils.translation import gettext_noop
 
 from linkage import jobs, outcome, queues
 from linkage.models import Job, Run
+from linkage.pipeline.durable import stamp
+from linkage.pipeline.errors import DamageError
 from linkage.pipeline.spec import SIDES, Side
 from linkage.pipeline.store import read_batches, write_batches
 from review.differences import MASK_SAME
@@ -57,7 +59,7 @@ def _path(queue: Queue, side: Side) -> Path:
 
 
 @lru_cache(maxsize=8)
-def _open(path: Path, _written: int, run: Run, side: Side) -> tuple[pa.Table, np.ndarray]:
+def _open(path: Path, _stamp: object, run: Run, side: Side) -> tuple[pa.Table, np.ndarray]:
     return read_batches(path), outcome.stored(run).all_records(side)["row"].to_numpy()
 
 
@@ -66,7 +68,14 @@ def values(queue: Queue, side: Side, rows: Sequence[int], masked: bool) -> list[
     columns, path = chosen(queue, side), _path(queue, side)
     if not columns or not path.exists():
         return [[] for _ in rows]
-    table, held = _open(path, path.stat().st_mtime_ns, queue.run, side)
+    try:
+        table, held = _open(path, stamp(path.stat()), queue.run, side)
+    except DamageError as error:
+        if error.path != path:
+            raise
+        path.unlink(missing_ok=True)
+        request(queue)
+        return [[] for _ in rows]
     return [
         [
             (column, MASK_SAME * 3 if masked else table[column][place].as_py())

@@ -63,18 +63,19 @@ def label_sheet(run: StoredRun, pairs: Indices) -> pa.Table:
 
 def write_round(frame: Frame, design: Design, path: Path) -> int:
     """Write the last round's pairs, then record the round. Returns how many pairs there are."""
-    if _holds_labels(path):
-        raise InputError("%(file)s already holds labels. Choose another name for this round.", file=path.name)
     sheet = label_sheet(frame.run, pairs_to_label(frame, design, design.rounds[-1]))
+    _refuse_to_overwrite(path, sheet.column_names)
     write_file(path, sheet.schema, sheet.to_batches())
     save_design(frame.run, design)
     return len(sheet)
 
 
-def _holds_labels(path: Path) -> bool:
+def _refuse_to_overwrite(path: Path, columns: list[str]) -> None:
+    """Only a sheet that nobody has filled in may be replaced."""
     if not path.is_file() or not path.stat().st_size:
-        return False
+        return
     table = open_table(path)
-    return "label" in table.columns and any(
-        any(batch["label"].to_pylist()) for batch in table.batches(["label"])
-    )
+    if "label" in table.columns and any(any(b["label"].to_pylist()) for b in table.batches(["label"])):
+        raise InputError("%(file)s already holds labels. Choose another name for this round.", file=path.name)
+    if table.columns != columns:
+        raise InputError("%(file)s exists already. Choose another name.", file=path.name)

@@ -21,7 +21,8 @@ from linkage.pipeline.errors import DamageError
 from linkage.pipeline.results import Candidates
 from linkage.pipeline.store import STORE, SUMMARY, read_array, read_batches
 
-REMADE = (f"datasets/*/{FIRST_ROWS}", "datasets/*/profile-*.json")  # when a page finds them damaged
+# A page that finds one of these damaged has it made again.
+REMADE = (f"datasets/*/{FIRST_ROWS}", "datasets/*/profile-*.json", "runs/*/context-?.arrow")
 
 
 def member(path: Path) -> str:

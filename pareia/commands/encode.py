@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from pathlib import Path
 
 from linkage.pipeline.errors import InputError
@@ -22,6 +23,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
 
+def _is_encoded(path: Path) -> bool:
+    from linkage.pipeline.encode.files import EncodedFile, open_source
+
+    with suppress(InputError):
+        return isinstance(source := open_source(path), EncodedFile) and bool(source.spec.fields)
+    return not path.stat().st_size
+
+
 def run(arguments: Namespace) -> None:
     from compute.jit import on_compile
     from linkage.pipeline.encode.files import encode_file, read_key, side_of
@@ -31,6 +40,8 @@ def run(arguments: Namespace) -> None:
         path.resolve() for path in (arguments.file, arguments.spec, arguments.key_file)
     ):
         raise InputError("--out must not be one of the input files.")
+    if arguments.out.exists() and not _is_encoded(arguments.out):
+        raise InputError("%(file)s exists already. Choose another name.", file=arguments.out.name)
     spec, key = with_dates(read_spec(arguments.spec), arguments.dates), read_key(arguments.key_file)
     table = open_table(arguments.file)
     side = arguments.side or side_of(table, spec)

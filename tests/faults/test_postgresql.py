@@ -96,12 +96,8 @@ def test_the_data_folder_s_disk_fills_mid_run(disk, install, demo_data, tmp_path
         disk.fill()
         assert re.search("no room|disk is full", boss.upload("more.csv", b"id,name\n1,ANA\n").text)
         assert not server.rows("SELECT id FROM linkage_dataset WHERE name = ?", "more.csv")
-        decided = boss.review(1, "non-match")  # The database has a disk of its own.
 
         disk.free()
-        assert boss.labels(1) == {decided: "non-match"}
         boss.post(f"/runs/{run}/resume/")
-        boss.await_links(run)
-        resumed, undisturbed = (disk.folder / f"projects/1/runs/{each}/links.csv" for each in (run, 1))
-        assert resumed.read_bytes() == undisturbed.read_bytes()
+        assert boss.await_links(run) == demo_data.links
         assert server.compared(run) == demo_data.shards

@@ -10,6 +10,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from linkage import datasets, exports, outcome, quality, runs
 from linkage.models import Dataset, Run
 from linkage.pipeline import durable
+from review import arrangements, context
+from review.places import queue_of
 from tests.accuracy.visitor import Visitor
 from tests.damage import HARMS, cut, flip, zero_the_end
 
@@ -122,6 +124,16 @@ def test_first_rows_and_profiles_are_made_again(mapping, manager, run_jobs):
     assert manager.get(f"/mappings/{mapping.pk}/quality/").status_code == 200
     run_jobs()
     assert datasets.first_rows(mapping.dataset_a).head(2000) == head and quality.profiles(mapping) == profiles
+
+
+def test_context_columns_are_copied_again(run, manager, run_jobs):
+    arrangements.choose_context(manager.user, queue_of(run), [], ["sex"])
+    run_jobs()
+    shown = context.values(queue_of(run), "b", [0, 1], masked=False)
+    flip(run.folder / "context-b.arrow")
+    assert all(shown) and context.values(queue_of(run), "b", [0, 1], masked=False) == [[], []]
+    run_jobs()
+    assert context.values(queue_of(run), "b", [0, 1], masked=False) == shown
 
 
 def test_a_form_that_meets_damage_names_it_too(mapping, manager):
