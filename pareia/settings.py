@@ -67,6 +67,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "pareia.middleware.tend_session",
+    "linkage.damage.Middleware",
     "axes.middleware.AxesMiddleware",
     "linkage.once.Middleware",
 ]
