@@ -77,7 +77,7 @@ def test_a_live_installation_comes_back_as_it_was(new_database, demo_data, tmp_p
     assert stat.S_IMODE(live.stat().st_mode) == 0o600
     assert [project["id"] for project in saved["linkage_project"]] == [1]
     assert not [name for name in saved if "session" in name or "secret" in name or "unfinished" in name]
-    votes = {vote["token"].replace("-", ""): vote["label"] for vote in saved["review_vote"]}
+    votes = {vote["token"].replace("-", ""): vote["answer"] for vote in saved["review_vote"]}
     assert acknowledged.items() <= votes.items()
     # A vote and its audit entry are written together, so they agree only if the tables are of one moment.
     assert len(votes) == sum(entry["action"].startswith("Labelled") for entry in saved["linkage_auditentry"])
@@ -89,8 +89,9 @@ def test_a_live_installation_comes_back_as_it_was(new_database, demo_data, tmp_p
 
     with Installation(second, "serve", "--port", "0", **database) as server:
         boss = Person(server.url, "manager", demo_data.logins["manager"])
-        settled = [pair for pair in saved["review_pair"] if pair["outcome"]]
-        assert boss.labels(1) == {(str(p["row_a"]), str(p["row_b"])): p["outcome"] for p in settled} != {}
+        settled = [pair for pair in saved["review_pair"] if pair["label"]]
+        labels = {(str(p["record_a"]), str(p["record_b"])): p["label"] for p in settled}
+        assert boss.labels(1) == labels != {}
         assert boss.post("/projects/new/", name="New").url.endswith("/projects/3/")
         assert boss.await_links(unfinished) == boss.links(1)
 
