@@ -19,7 +19,7 @@ from linkage.pipeline.durable import make_folder, storing
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import Cutoffs
 
-CHANGE = "accuracy.tasks.change"
+CHANGE = "calibrate"
 
 
 def latest(run: Run) -> Job | None:

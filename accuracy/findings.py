@@ -13,7 +13,7 @@ from review.labels import labelled
 from review.places import newest_vote, queue_of
 
 FORMAT_VERSION = 2
-REFRESH = "accuracy.tasks.refresh"
+REFRESH = "assess"
 
 
 class Depth(IntEnum):

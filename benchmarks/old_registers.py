@@ -2,8 +2,8 @@
 
     python -m benchmarks.old_registers OUT [--people 40000] [--noise 1] [--overlap 0.5] [--seed 1]
 
-A record has a name and a birth year, and nothing else. Few given names serve most men. Clerks abbreviate them,
-spell surnames by ear, and work the year out from a stated age.
+A record has a name and a birth year, and nothing else. Few given names serve most men. Clerks abbreviate
+them, spell surnames by ear, and work the year out from a stated age.
 """
 
 import argparse
@@ -26,8 +26,9 @@ STARTS = "b br c ch cl d f fl g gr h j k l m mc n p ph r s sh st t th w wh"
 ENDS = "ll nn ck rd ng tt rs ld ns ght mp tch"
 SUFFIXES = ["", "", "", "er", "son", "ton", "ley", "man", "s", "ford", "ett", "ing"]
 BY_EAR = [
-    ("ll", "l"), ("nn", "n"), ("tt", "t"), ("ck", "k"), ("ph", "f"), ("ey", "y"), ("ee", "ea"), ("son", "sen"),
-    ("man", "mann"), ("er", "ar"), ("i", "y"), ("ou", "ow"), ("a", "e"), ("o", "u"), ("e", "i"), ("c", "k"),
+    ("ll", "l"), ("nn", "n"), ("tt", "t"), ("ck", "k"), ("ph", "f"), ("ey", "y"), ("ee", "ea"), ("c", "k"),
+    ("man", "mann"), ("son", "sen"), ("er", "ar"), ("i", "y"), ("ou", "ow"), ("a", "e"), ("o", "u"),
+    ("e", "i"),
 ]  # fmt: skip
 Man = tuple[str, str, str, int]
 

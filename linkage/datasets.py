@@ -24,7 +24,7 @@ from linkage.pipeline.guess.columns import SAMPLE_ROWS
 from linkage.pipeline.read import Table, open_table
 from linkage.pipeline.store import read_batches, write_batches
 
-CHECK = "linkage.datasets.check"
+CHECK = "check-file"
 FIRST_ROWS = "first-rows.arrow"
 LARGE_FILE = 200 << 20  # work on a larger file would hold up the short queue
 SPARE_DISK = 200 << 20

@@ -21,7 +21,7 @@ from linkage.pipeline.outputs import clusters_table, links_table
 from linkage.pipeline.results import Array
 from linkage.pipeline.spec import Side
 
-MAKE = "linkage.exports.make"
+MAKE = "export"
 MANY_RECORDS = 2_000_000
 Audience = Export.Audience
 

@@ -44,7 +44,7 @@ KILLED = Message("The worker was stopped each time it tried this. It may have ru
 
 
 def enqueue(
-    function: str,
+    kind: str,
     subject_id: int,
     project: Project,
     *,
@@ -53,12 +53,12 @@ def enqueue(
     part: int = 0,
     **details: Any,
 ) -> Job:
-    """Have `function(job)` called; what it returns becomes `job.result`. It may be called again after a kill.
+    """Have `settings.JOBS[kind]` called with the job, perhaps again after a kill. It returns `job.result`.
 
-    Asking twice before it starts gives one job, and jobs of one function and subject never run at once.
+    Asking twice before it starts gives one job, and jobs of one kind and subject never run at once.
     """
     job, created = Job.objects.get_or_create(
-        function=function,
+        kind=kind,
         subject_id=subject_id,
         part=part,
         state=State.QUEUED,
@@ -69,8 +69,8 @@ def enqueue(
     return job
 
 
-def latest(function: str, subject_id: int) -> Job | None:
-    return Job.objects.filter(function=function, subject_id=subject_id).order_by("id").last()
+def latest(kind: str, subject_id: int) -> Job | None:
+    return Job.objects.filter(kind=kind, subject_id=subject_id).order_by("id").last()
 
 
 def _as_seen(job: Job) -> QuerySet[Job]:
@@ -120,7 +120,7 @@ def perform(job: Job, meanwhile: AbstractContextManager[None] | None = None) -> 
     """Call the function of a claimed job, and record how it ended."""
     try:
         with meanwhile or nullcontext():
-            result = import_string(job.function)(job)
+            result = import_string(settings.JOBS[job.kind])(job)
     except Cancelled:
         return
     except InputError as error:
@@ -137,8 +137,8 @@ def perform(job: Job, meanwhile: AbstractContextManager[None] | None = None) -> 
 @contextmanager
 def _sole_process(job: Job) -> Iterator[None]:
     """Wait for any process still at this work: one whose job was cancelled, or taken for dead, stops only at
-    its next report. Each function and subject has one byte of a lock file, which a killed process lets go."""
-    name = f"{job.function} {job.subject_id} {job.part}".encode()
+    its next report. Each kind and subject has one byte of a lock file, which a killed process lets go."""
+    name = f"{job.kind} {job.subject_id} {job.part}".encode()
     byte = int.from_bytes(hashlib.sha256(name).digest()[:7])
     with (settings.HOME / "jobs.lock").open("a") as lock:
         fcntl.lockf(lock, fcntl.LOCK_EX, 1, byte)
@@ -163,7 +163,7 @@ def work(job_id: int) -> None:
     """What a worker does with an id: claim the job and perform it, with a heartbeat."""
     if job := claim(job_id):
         perform(job, _in_worker(job))
-        following = Job.objects.filter(function=job.function, subject_id=job.subject_id, part=job.part)
+        following = Job.objects.filter(kind=job.kind, subject_id=job.subject_id, part=job.part)
         for waiting in following.filter(state=State.QUEUED):
             queues.send(waiting.queue, waiting.pk)
 

@@ -22,7 +22,7 @@ from linkage.signals import cutoffs_changed
 if TYPE_CHECKING:
     from linkage.pipeline.encode.files import Source
 
-ANNOUNCE = "linkage.outcome.announce_cutoffs"
+ANNOUNCE = "announce-cutoffs"
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from linkage.pipeline.errors import DamageError, InputError
 from linkage.pipeline.spec import Side, to_dict
 from linkage.pipeline.store import read_json, write_json
 
-MAKE = "linkage.quality.make"
+MAKE = "profile"
 PROFILE_VERSION = 1
 MANY_RECORDS = 2_000_000
 

@@ -19,7 +19,7 @@ from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import Spec, from_dict, to_dict
 from linkage.signals import job_changed, run_finished
 
-PERFORM, COUNT = "linkage.runs.perform", "linkage.runs.count"
+PERFORM, COUNT = "run", "count"
 STAGES = {
     "read": gettext_noop("reading and cleaning the files"),
     "plan": gettext_noop("choosing weights and blocking keys"),
@@ -64,7 +64,7 @@ def job_of(run: Run) -> Job | None:
 
 @receiver(job_changed)
 def follow_job(job: Job, **_: Any) -> None:
-    if job.function == PERFORM:
+    if job.kind == PERFORM:
         finished = job.ended if job.state == Job.State.DONE else None
         Run.objects.filter(pk=job.subject_id).update(state=job.state, finished=finished)
 
@@ -135,7 +135,7 @@ def estimate(user: User, mapping: Mapping, spec: Spec) -> Job:
 def _stop_counting(mapping: Mapping) -> None:
     """A count reads both files, and would hold up whatever the user has asked for since."""
     asked = mapping.estimates.values("id")
-    for job in Job.objects.filter(function=COUNT, subject_id__in=asked, state__in=ACTIVE):
+    for job in Job.objects.filter(kind=COUNT, subject_id__in=asked, state__in=ACTIVE):
         jobs.cancel(job)
 
 

@@ -23,7 +23,7 @@ from linkage.pipeline import spool
 from linkage.pipeline.block.shards import found_path, published
 from linkage.pipeline.errors import DamageError
 
-HELP = "linkage.spreading.help_with"
+HELP = "help-run"
 SHARDS_A_DEVICE = 8  # between two reports
 
 

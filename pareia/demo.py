@@ -20,7 +20,7 @@ ROLES = {
 }
 NAME = "Sample project"
 COUNT_A, COUNT_B = 20_000, 5_000
-PREPARE = "pareia.demo.prepare"
+PREPARE = "prepare-demo"
 
 
 def folder() -> Path:

@@ -109,6 +109,21 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+# Job rows hold these keys, so a function can move and a key cannot.
+JOBS = {
+    "check-file": "linkage.datasets.check",
+    "profile": "linkage.quality.make",
+    "count": "linkage.runs.count",
+    "run": "linkage.runs.perform",
+    "help-run": "linkage.spreading.help_with",
+    "announce-cutoffs": "linkage.outcome.announce_cutoffs",
+    "export": "linkage.exports.make",
+    "gather-context": "review.context.gather",
+    "search-a": "review.lookup.search",
+    "assess": "accuracy.tasks.refresh",
+    "calibrate": "accuracy.tasks.change",
+    "prepare-demo": "pareia.demo.prepare",
+}
 REDIS_URL = home.redis_url(HOME)
 RQ = {"WORKER_CLASS": "linkage.queues.Worker", "COMMIT_MODE": "auto"}
 RQ_QUEUES = {

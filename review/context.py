@@ -18,7 +18,7 @@ from review.differences import MASK_SAME
 from review.models import Queue
 from review.places import queue_of
 
-GATHER = "review.context.gather"
+GATHER = "gather-context"
 MOST_COLUMNS = 8  # of each file
 
 

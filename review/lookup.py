@@ -12,7 +12,7 @@ from linkage.pipeline.outsiders import read_file
 from linkage.pipeline.results import Columns
 from review.search import rows_with
 
-SEARCH = "review.lookup.search"
+SEARCH = "search-a"
 MOST_FOUND = 20
 
 
@@ -29,7 +29,7 @@ def ask(user: User, run: Run, row_b: int, text: str) -> Job:
 
 
 def latest(run: Run, row_b: int) -> Job | None:
-    return Job.objects.filter(function=SEARCH, subject_id=run.pk, part=row_b).order_by("pk").last()
+    return Job.objects.filter(kind=SEARCH, subject_id=run.pk, part=row_b).order_by("pk").last()
 
 
 def search(job: Job) -> dict[str, object]:

@@ -29,7 +29,7 @@ class Job(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="jobs")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
-    function = models.CharField(max_length=200)
+    kind = models.CharField(max_length=200)  # a key of `settings.JOBS`
     subject_id = models.BigIntegerField()
     part = models.IntegerField(default=0)
     queue = models.CharField(max_length=10)
@@ -46,17 +46,17 @@ class Job(models.Model):
     ended = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["function", "subject_id"])]
+        indexes = [models.Index(fields=["kind", "subject_id"], name="job_by_subject")]
         constraints = [
             models.UniqueConstraint(
-                fields=["function", "subject_id", "part", "state"],
+                fields=["kind", "subject_id", "part", "state"],
                 condition=models.Q(state__in=ACTIVE),
                 name="one_waiting_and_one_running",
             )
         ]
 
     def __str__(self) -> str:
-        return f"{self.function}({self.subject_id})"
+        return f"{self.kind}({self.subject_id})"
 
     @property
     def active(self) -> bool:

@@ -37,8 +37,8 @@ class Installation(Service):
 
     def job_of(self, run):
         """The state and the number of attempts."""
-        query = "SELECT state, attempt FROM linkage_job WHERE function = ? AND subject_id = ?"
-        [job] = self.rows(query, "linkage.runs.perform", run)
+        query = "SELECT state, attempt FROM linkage_job WHERE kind = ? AND subject_id = ?"
+        [job] = self.rows(query, "run", run)
         return job
 
     def hold_a_run(self, manager):

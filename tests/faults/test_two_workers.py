@@ -64,7 +64,7 @@ def test_a_run_is_cancelled_and_at_once(then, server, other, boss, demo_data):
     run, horses = hold_a_shared_run(server, other, boss)
     folder = server.home / f"projects/1/runs/{run}"
     [owner] = [horse for horse in horses if folder / ".unfinished/job" in open_files(horse)]
-    jobs = f"SELECT id, state FROM linkage_job WHERE function = 'linkage.runs.perform' AND subject_id = {run}"
+    jobs = f"SELECT id, state FROM linkage_job WHERE kind = 'run' AND subject_id = {run}"
     with frozen(owner, server):
         boss.post(f"/jobs/{server.rows(jobs)[0][0]}/cancel/")
         boss.post(f"/runs/{run}/{then}/")

@@ -34,10 +34,11 @@ def signed_in():
 
 def visit():
     """What no upgrade may change. Figures that are worked out anew are only required to appear."""
+    from django.conf import settings
     from django.urls import reverse
 
     from accuracy.tasks import session_of
-    from linkage.models import Export, Run
+    from linkage.models import Export, Job, Run
     from review.models import Mark
 
     def get(view, pk):
@@ -56,6 +57,7 @@ def visit():
             "exports": [get("linkage:download_export", each.pk) for each in Export.objects.filter(run=run)],
         }
 
+    assert {job.kind for job in Job.objects.all()} <= set(settings.JOBS)
     client = signed_in()
     runs = list(Run.objects.order_by("id"))
     for _ in ("asking for the figures", "showing them"):

@@ -8,6 +8,7 @@ from pathlib import Path
 import django_rq
 import pytest
 from django.utils import timezone
+from django.utils.module_loading import import_string
 
 from linkage import heartbeat, jobs, queues
 from linkage.models import Job
@@ -47,10 +48,16 @@ def never_report(job):
 
 
 @pytest.fixture
-def enqueue(project):
-    return lambda function=double, **options: jobs.enqueue(
-        f"{__name__}.{function.__name__}", 21, project, **options
-    )
+def enqueue(project, settings):
+    def enqueue(function=double, **options):
+        settings.JOBS = {function.__name__: f"{__name__}.{function.__name__}", **settings.JOBS}
+        return jobs.enqueue(function.__name__, 21, project, **options)
+
+    return enqueue
+
+
+def test_every_kind_of_job_has_its_function(settings):
+    assert all(callable(import_string(path)) for path in settings.JOBS.values())
 
 
 def performed(job):

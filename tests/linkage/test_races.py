@@ -92,7 +92,7 @@ def test_the_same_request_from_several_pages_makes_no_twins(manager, run):
     clicks("linkage:new_mapping", project.pk, a=run.dataset_a_id)
     assert project.mappings.count() == 2
     clicks("accuracy:draw", run.pk, size=10, seed=1, after=0)
-    assert Job.objects.filter(function="accuracy.tasks.change").count() == 1
+    assert Job.objects.filter(kind="calibrate").count() == 1
     clicks("review:settings", run.pk, reviews=2, overlap=0, lease_minutes=5)
 
 

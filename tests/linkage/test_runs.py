@@ -40,7 +40,7 @@ def test_a_run_from_the_form_gives_the_engines_own_links(linked, sample_run):
 def test_a_double_click_makes_one_run(submit, manager):
     form = {"csrfmiddlewaretoken": token_in(manager.get("/"))}
     assert submit(**form).url == submit(**form).url
-    assert Run.objects.count() == Job.objects.filter(function=runs.PERFORM).count() == 1
+    assert Run.objects.count() == Job.objects.filter(kind=runs.PERFORM).count() == 1
 
 
 def test_the_forms_choices_reach_the_engine_and_the_spec_download(linked, manager):
@@ -97,13 +97,13 @@ def test_the_cost_is_counted_once_before_the_run(submit, run_jobs):
     (key,) = submit("estimate", blocking="sex").context["job"].result["keys"]
     assert key["key"] == "sex" and 0.4 < key["comparisons"] / (2000 * 800) < 0.6
     assert key["comparisons"] / 2 <= key["largest_block"] < key["comparisons"]
-    assert Job.objects.filter(function=runs.COUNT).count() == 1
+    assert Job.objects.filter(kind=runs.COUNT).count() == 1
 
 
 def test_a_run_does_not_wait_for_the_count_of_its_cost(submit):
     submit("estimate")
     submit()
-    assert Job.objects.get(function=runs.COUNT).state == "cancelled"
+    assert Job.objects.get(kind=runs.COUNT).state == "cancelled"
 
 
 def test_spark_is_offered_only_once_the_administrator_names_a_master(submit, settings, run_jobs):
@@ -160,7 +160,7 @@ def test_a_run_shows_its_progress_and_is_cancelled_midway_then_resumed(
     for _ in range(2):
         manager.post(reverse("linkage:resume_run", args=[run.pk]))
     run_jobs()
-    assert Job.objects.filter(function=runs.PERFORM).count() == 2
+    assert Job.objects.filter(kind=runs.PERFORM).count() == 2
     assert (run.folder / "links.csv").read_bytes() == (sample_run.folder / "links.csv").read_bytes()
 
 

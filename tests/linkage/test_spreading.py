@@ -54,5 +54,5 @@ def test_shards_compared_by_a_helper_or_left_by_a_stalled_one_give_the_same_link
     assert (run.folder / "links.csv").read_bytes() == (sample_run.folder / "links.csv").read_bytes()
     work = [sum(d["units"] for d in job.details["devices"] if f"#{n} " in d["name"]) for n in (1, 2)]
     assert work == [(2000 - 3 * 256) * 800, 3 * 256 * 800]
-    helpers = Job.objects.filter(function=spreading.HELP).order_by("part")
+    helpers = Job.objects.filter(kind=spreading.HELP).order_by("part")
     assert [helper.state for helper in helpers] == ["done", "cancelled"]
