@@ -15,8 +15,8 @@ from django.utils.translation import gettext_noop
 from accuracy.models import Finding, Truth
 from linkage import access, audit, jobs
 from linkage.models import Job, Run
-from linkage.pipeline.durable import make_folder, storing
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.shared.durable import make_folder, storing
 from linkage.pipeline.spec import Cutoffs
 
 CHANGE = "calibrate"

@@ -9,9 +9,9 @@ import pyarrow as pa
 from accuracy.stats.bias import SMALLEST_GROUP, breakdown, by_column
 from accuracy.stats.groupings import cleaned_fields, people_of, standard_groupings
 from accuracy.stats.session import Session
-from linkage import outcome, quality, releases
 from linkage.models import Run
-from linkage.pipeline.profile import profile
+from linkage.pipeline.clean.profile import profile
+from linkage.services import outcome, quality, releases
 
 
 def describe_bias(run: Run, session: Session, columns: list[str]) -> dict[str, Any]:

@@ -6,11 +6,12 @@ from enum import IntEnum
 
 from accuracy.models import Finding, Truth
 from accuracy.plans import plan_of
-from linkage import jobs, queues
+from linkage import jobs
+from linkage.jobs import queues
 from linkage.models import Job, Run
-from linkage.quality import MANY_RECORDS
-from review.labels import labelled
-from review.places import newest_vote, queue_of
+from linkage.services.quality import MANY_RECORDS
+from review.verdicts.labels import labelled
+from review.verdicts.places import newest_vote, queue_of
 
 FORMAT_VERSION = 2
 REFRESH = "assess"

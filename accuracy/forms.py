@@ -5,7 +5,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from accuracy.models import Plan
-from linkage.edits import EditForm
+from linkage.forms.edits import EditForm
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs
 
 LARGEST_ROUND = 10_000

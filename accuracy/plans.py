@@ -5,11 +5,12 @@ from django.http import Http404
 from django.utils.translation import gettext_noop
 
 from accuracy.models import Plan
-from linkage import access, audit, releases
+from linkage import access, audit
 from linkage.models import Role, Run
 from linkage.pipeline.export.columns import Column
 from linkage.pipeline.spec import Side
-from review import pace
+from linkage.services import releases
+from review.queue import pace
 
 ASSUMED_SECONDS = 10.0  # for one review, until the team's own pace is known
 

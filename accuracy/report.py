@@ -7,12 +7,12 @@ from django.template.loader import render_to_string
 
 from accuracy import wording
 from accuracy.models import Finding
-from linkage import outcome
-from linkage.mapping_forms import KIND_NAMES
+from linkage.forms.mapping import KIND_NAMES
 from linkage.models import Run
 from linkage.pipeline.spec import TOP_SCORE
 from linkage.pipeline.version import VERSION
-from review.agreement import agreement
+from linkage.services import outcome
+from review.queue.agreement import agreement
 
 WIDTH, HEIGHT = 300, 200  # of a drawing's plotting area, in the units of its viewBox
 

@@ -21,14 +21,15 @@ from accuracy.stats.frame import build_frame
 from accuracy.stats.sampling import pairs_to_label
 from accuracy.stats.session import Session, begin
 from accuracy.stats.storage import load_design, save_design
-from linkage import audit, jobs, outcome
+from linkage import audit, jobs
 from linkage.models import Job, Run
-from linkage.pipeline.durable import verified
+from linkage.pipeline.decide.labels import MATCH, NON_MATCH, UNSURE, LabelledPairs, read_pairs
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.labels import MATCH, NON_MATCH, UNSURE, LabelledPairs, read_pairs
+from linkage.pipeline.shared.durable import verified
 from linkage.pipeline.spec import Cutoffs
-from review import batches, labels
-from review.verdicts import Label
+from linkage.services import outcome
+from review.queue import batches
+from review.verdicts import Label, labels
 
 
 def change(job: Job) -> None:

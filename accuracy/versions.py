@@ -9,12 +9,13 @@ from django.utils.translation import gettext_noop
 
 from accuracy.models import Version
 from accuracy.stats.crossfit import cross_fitted
-from linkage import audit, outcome
+from linkage import audit
 from linkage.models import Run
 from linkage.pipeline.model.retrain import has_model, retrain
-from linkage.pipeline.results import Array, Labels
+from linkage.pipeline.shared.results import Array, Labels
+from linkage.pipeline.shared.stored import read_array, write_arrays
 from linkage.pipeline.spec import Cutoffs
-from linkage.pipeline.store import read_array, write_arrays
+from linkage.services import outcome
 
 
 def record_first(run: Run, **_: Any) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from accuracy.models import Version
-from linkage.field_titles import title_of
 from linkage.pipeline.spec import Spec
+from linkage.services.field_titles import title_of
 
 
 @dataclass(frozen=True)

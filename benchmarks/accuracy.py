@@ -13,13 +13,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.jobs import Job, timed
-from linkage.pipeline.decide import decide, queue_order
-from linkage.pipeline.labels import read_pairs
+from linkage.pipeline.decide.labels import read_pairs
+from linkage.pipeline.decide.links import decide, queue_order
 from linkage.pipeline.model.retrain import retrain
-from linkage.pipeline.outputs import write_results
-from linkage.pipeline.results import Labels, Zone
+from linkage.pipeline.shared.results import Labels, Zone
+from linkage.pipeline.shared.stored import open_run
 from linkage.pipeline.spec import Method
-from linkage.pipeline.store import open_run
+from linkage.pipeline.store.outputs import write_results
 from linkage.pipeline.synthetic import write_people
 
 LABELS, LEAST_BIN = 500, 200

@@ -20,9 +20,9 @@ from accuracy.stats.cutoffs import Table, Targets
 from accuracy.stats.frame import NOBODY, build_frame
 from accuracy.stats.sampling import pairs_to_label, stratify
 from accuracy.stats.session import Session, begin
-from linkage.pipeline.labels import MATCH, NON_MATCH, LabelledPairs, read_pairs
+from linkage.pipeline.decide.labels import MATCH, NON_MATCH, LabelledPairs, read_pairs
+from linkage.pipeline.shared.stored import StoredRun, open_run
 from linkage.pipeline.spec import TOP_SCORE
-from linkage.pipeline.store import StoredRun, open_run
 from pareia.cli import main as pareia
 
 FIGURES = ("sensitivity", "ppv", "specificity", "shown_sensitivity")

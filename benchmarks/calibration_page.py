@@ -37,14 +37,14 @@ def do_jobs() -> None:
 def calibrated_run(user: Any, records: int) -> Any:
     from accuracy import changes
     from linkage.models import Dataset, Project, Run
+    from linkage.pipeline.decide.labels import read_pairs
     from linkage.pipeline.guess.mapping import guess_spec
-    from linkage.pipeline.labels import read_pairs
     from linkage.pipeline.run import link
     from linkage.pipeline.spec import to_dict
     from linkage.pipeline.synthetic import write_people
     from linkage.signals import run_finished
-    from review import rulings
     from review.models import Task
+    from review.verdicts import rulings
 
     project = Project.objects.create(name=f"{records:,} records")
     write_people(project.folder, records, records)
@@ -79,7 +79,7 @@ def measure(user: Any, sizes: list[int]) -> list[dict[str, float]]:
     from django.test import Client
     from django.urls import reverse
 
-    from linkage import outcome
+    from linkage.services import outcome
 
     runs, client = [calibrated_run(user, records) for records in sizes], Client(SERVER_NAME="localhost")
     client.force_login(user)
@@ -128,7 +128,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         # A data folder and a database of its own, whatever installation the environment names.
         os.environ.update(PAREIA_HOME=home, DATABASE_URL=f"sqlite:///{Path(home) / 'pages.sqlite3'}")
-        os.environ.setdefault("DJANGO_SETTINGS_MODULE", "pareia.settings")
+        os.environ.setdefault("DJANGO_SETTINGS_MODULE", "pareia.web.settings")
         django.setup()
         from django.conf import settings
         from django.contrib.auth.models import User

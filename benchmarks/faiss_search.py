@@ -20,10 +20,10 @@ import pyarrow as pa
 from benchmarks.filters import Filters, bigram_filters
 from compute import choose_devices, dice_search
 from linkage.pipeline.clean.survey import records_of, survey
-from linkage.pipeline.clean.text import fold
 from linkage.pipeline.encode.records import encode
 from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.read import Table, open_table
+from linkage.pipeline.shared.text import fold
 from linkage.pipeline.spec import Method, Side, Spec
 from linkage.pipeline.synthetic import write_people
 

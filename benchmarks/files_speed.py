@@ -13,9 +13,9 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from linkage.pipeline.clean.profile import profile
 from linkage.pipeline.export.write import write_file
 from linkage.pipeline.guess.mapping import guess_spec
-from linkage.pipeline.profile import profile
 from linkage.pipeline.read import open_table
 from linkage.pipeline.run import link
 from linkage.pipeline.synthetic import write_people

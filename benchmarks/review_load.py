@@ -87,12 +87,12 @@ class Reviewer:
 
 def make_run(folder: Path, dubious: int) -> Any:
     """Link invented people, and widen the cutoffs until at least `dubious` pairs lie between them."""
-    from linkage import outcome
     from linkage.models import Dataset, Project, Run
     from linkage.pipeline.guess.mapping import guess_spec
     from linkage.pipeline.run import link
     from linkage.pipeline.spec import TOP_SCORE, to_dict
     from linkage.pipeline.synthetic import write_people
+    from linkage.services import outcome
     from linkage.signals import run_finished
 
     write_people(folder, 3 * dubious, 2 * dubious)
@@ -137,8 +137,8 @@ def drive(port: int, run: Any, count: int, decisions: int) -> dict[str, Any]:
     from django.contrib.auth.models import User
     from django.test import Client
 
-    from review.places import queue_of
-    from review.progress import progress_of
+    from review.queue.progress import progress_of
+    from review.verdicts.places import queue_of
 
     team, queue = [], queue_of(run)
     dubious = progress_of(queue).left
@@ -182,7 +182,7 @@ def main() -> None:
         # Never the installation that the environment may name.
         for name in ("DATABASE_URL", "REDIS_URL", "PAREIA_URL"):
             os.environ.pop(name, None)
-        os.environ.update(PAREIA_HOME=f"{folder}/home", DJANGO_SETTINGS_MODULE="pareia.settings")
+        os.environ.update(PAREIA_HOME=f"{folder}/home", DJANGO_SETTINGS_MODULE="pareia.web.settings")
         os.environ.update({"DATABASE_URL": options.database} if options.database else {})
         django.setup()
         with serving() as port:

@@ -22,8 +22,8 @@ REPEATS = 3
 def compare(job: Job, scratch: Path) -> None:
     from django.contrib.auth.models import User
 
-    from linkage import datasets, mappings, projects, runs
     from linkage.models import Job as Task
+    from linkage.services import datasets, mappings, projects, runs
 
     def finish_jobs() -> None:
         while Task.objects.filter(state__in=[Task.State.QUEUED, Task.State.RUNNING]).exists():
@@ -59,7 +59,7 @@ def main() -> None:
         os.environ.pop("DATABASE_URL", None)
         os.environ.pop("REDIS_URL", None)
         os.environ["PAREIA_HOME"], os.environ["PAREIA_IMPORT_FOLDER"] = scratch, str(arguments.folder)
-        os.environ["DJANGO_SETTINGS_MODULE"] = "pareia.settings"
+        os.environ["DJANGO_SETTINGS_MODULE"] = "pareia.web.settings"
         serve = [sys.executable, "-m", "pareia", "serve", "--port", "0", "--workers", arguments.workers]
         with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
             try:

@@ -7,5 +7,5 @@ class LinkageConfig(AppConfig):
     name = "linkage"
 
     def ready(self) -> None:
-        for receivers in ("linkage.accounts", "linkage.runs"):
+        for receivers in ("linkage.services.accounts", "linkage.services.runs"):
             import_module(receivers)

@@ -5,15 +5,15 @@ from django.core.files.uploadedfile import UploadedFile
 from django.core.validators import MaxLengthValidator
 from django.utils.translation import gettext_lazy as _
 
-from linkage import outcome
-from linkage.edits import EditForm
-from linkage.pipeline.results import Zone
+from linkage.forms.edits import EditForm
+from linkage.pipeline.shared.results import Zone
 from linkage.pipeline.spec import SIDES, TOP_SCORE
-from review import context
+from linkage.services import outcome
+from review.desk import context
 from review.models import Answer, Policy, Queue, Tag
-from review.search import Query
-from review.transfer import MOST_BYTES
+from review.pairs.search import Query
 from review.verdicts import Label
+from review.verdicts.transfer import MOST_BYTES
 
 LONGEST_NOTE = 1000
 LARGEST_ID = 2**62

@@ -1,6 +1,6 @@
 """Votes and their marks are what people said. Pairs and tasks are worked out from them.
 
-A record is named by its number in its source (`linkage.sources`). Only a queue and its tasks know rows.
+A record is named by its number in its source (`linkage.services.sources`). Only a queue and its tasks know rows.
 """
 
 from django.conf import settings
@@ -10,8 +10,8 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from linkage.models import Project, Run, Source
-from review.questions import Priority
 from review.verdicts import Kind, Label, State
+from review.verdicts.questions import Priority
 
 
 class Answer(models.TextChoices):
@@ -126,7 +126,7 @@ class Vote(models.Model):
 
 
 class Pair(models.Model):
-    """Two records that some vote has marked. From `state` on it is a `Verdict`, kept by `review.tally`."""
+    """Two records that some vote has marked. From `state` on it is a `Verdict`, kept by `review.verdicts.tally`."""
 
     sources = models.ForeignKey(SourcePair, models.CASCADE, related_name="pairs", db_index=False)
     record_a = models.PositiveBigIntegerField()
@@ -181,7 +181,7 @@ class Queue(models.Model):
 
 
 class Task(models.Model):
-    """A case's place in one queue. From `state` on it is a `Question`, kept by `review.tasks`."""
+    """A case's place in one queue. From `state` on it is a `Question`, kept by `review.queue.tasks`."""
 
     queue = models.ForeignKey(Queue, models.CASCADE, related_name="tasks", db_index=False)
     case = models.ForeignKey(Case, models.CASCADE, related_name="tasks")

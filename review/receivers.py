@@ -4,11 +4,13 @@ from typing import Any
 
 from django.dispatch import receiver
 
-from linkage import outcome
 from linkage.models import Run
+from linkage.services import outcome
 from linkage.signals import cutoffs_changed, run_finished
-from review import batches, conflicts, context, labels
-from review.places import queue_of
+from review.desk import context
+from review.queue import batches
+from review.verdicts import conflicts, labels
+from review.verdicts.places import queue_of
 
 outcome.provide_reviews(lambda run: labels.verdicts_of(run).reviewed())
 

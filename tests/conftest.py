@@ -12,9 +12,10 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone, translation
 
-from linkage import datasets, jobs, mappings, outcome, people
+from linkage import jobs
 from linkage.models import Job, Project, Role, Run
 from linkage.pipeline.spec import to_dict
+from linkage.services import datasets, mappings, outcome, people
 from linkage.signals import run_finished
 from tests.faults.installation import Installation
 from tests.person import Person
@@ -148,7 +149,7 @@ def redis(settings, home):
     """A Redis server of the test's own, which the queues use."""
     import django_rq
 
-    from pareia.home import redis_socket
+    from pareia.server.home import redis_socket
 
     socket = redis_socket(home)
     command = ["redis-server", "--port", "0", "--unixsocket", socket, "--save", ""]

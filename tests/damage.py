@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from linkage.pipeline.durable import SEAL
+from linkage.pipeline.shared.durable import SEAL
 
 
 def _overwrite(path, place, content):

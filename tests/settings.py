@@ -9,8 +9,8 @@ os.environ["PAREIA_HOME"] = tempfile.mkdtemp(prefix="pareia-test-")
 os.environ.pop("REDIS_URL", None)
 atexit.register(shutil.rmtree, os.environ["PAREIA_HOME"], ignore_errors=True)
 
-from pareia.settings import *  # noqa: E402, F403
-from pareia.settings import DATABASES, HOME  # noqa: E402
+from pareia.web.settings import *  # noqa: E402, F403
+from pareia.web.settings import DATABASES, HOME  # noqa: E402
 
 REDIS_URL = None  # the `redis` fixture starts one
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -8,9 +8,9 @@ from scipy.sparse.csgraph import connected_components
 
 from accuracy.stats.frame import HIDDEN, NOBODY, Flags, Frame, Indices
 from accuracy.stats.sampling import Design
+from linkage.pipeline.decide.labels import BLANK, MATCH, NON_MATCH, UNSURE, LabelledPairs
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.labels import BLANK, MATCH, NON_MATCH, UNSURE, LabelledPairs
-from linkage.pipeline.results import OUTSIDER
+from linkage.pipeline.shared.results import OUTSIDER
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from accuracy.stats.frame import NOBODY, Flags, Indices
 from accuracy.stats.intervals import Estimate, Floats
 from accuracy.stats.session import Session
 from accuracy.stats.smoothing import GRID, running_sums
-from linkage.pipeline.results import Zone
+from linkage.pipeline.shared.results import Zone
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs
 
 FORMAT_VERSION = 1

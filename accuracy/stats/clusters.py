@@ -5,8 +5,8 @@ import numpy as np
 from accuracy.stats.answers import people_of
 from accuracy.stats.frame import Frame, Indices
 from accuracy.stats.intervals import Estimate, share
-from linkage.pipeline.labels import LabelledPairs
-from linkage.pipeline.outputs import clusters_of
+from linkage.pipeline.decide.labels import LabelledPairs
+from linkage.pipeline.store.outputs import clusters_of
 
 
 def pair_figures(frame: Frame, truth: LabelledPairs) -> dict[str, Estimate]:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from linkage.pipeline.model.retrain import retrain
-from linkage.pipeline.results import Array, Labels
-from linkage.pipeline.store import StoredRun
+from linkage.pipeline.shared.results import Array, Labels
+from linkage.pipeline.shared.stored import StoredRun
 
 FOLDS = 5
 

@@ -9,7 +9,7 @@ from accuracy.stats.answers import Answers
 from accuracy.stats.frame import HIDDEN, NOBODY, Flags, Frame, Indices
 from accuracy.stats.intervals import Estimate, Floats, gamma_interval, share
 from accuracy.stats.sampling import Design
-from linkage.pipeline.results import OUTSIDER, Zone
+from linkage.pipeline.shared.results import OUTSIDER, Zone
 
 
 @dataclass(frozen=True)

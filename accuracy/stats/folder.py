@@ -11,16 +11,16 @@ from accuracy.stats.frame import Frame, Indices, build_frame
 from accuracy.stats.sampling import Design, pairs_to_label
 from accuracy.stats.session import Session, begin
 from accuracy.stats.storage import load_design, save_design
+from linkage.pipeline.decide.labels import BLANK, MATCH, NON_MATCH, LabelledPairs, read_pairs, refuse_rivals
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.export.write import write_file
-from linkage.pipeline.labels import BLANK, MATCH, NON_MATCH, LabelledPairs, read_pairs, refuse_rivals
 from linkage.pipeline.model.retrain import retrain
-from linkage.pipeline.outputs import applied_labels
-from linkage.pipeline.outsiders import known_records
 from linkage.pipeline.read import open_table
-from linkage.pipeline.results import Labels
+from linkage.pipeline.shared.outsiders import known_records
+from linkage.pipeline.shared.results import Labels
+from linkage.pipeline.shared.stored import StoredRun
 from linkage.pipeline.spec import SIDES
-from linkage.pipeline.store import StoredRun
+from linkage.pipeline.store.outputs import applied_labels
 
 
 def open_session(run: StoredRun, label_files: list[Path]) -> Session:

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from accuracy.stats.intervals import Floats
-from linkage.pipeline.decide import decide
-from linkage.pipeline.results import UNFORCED, Array, Decisions, Labels, Reason, Zone
+from linkage.pipeline.decide.links import decide
+from linkage.pipeline.shared.results import UNFORCED, Array, Decisions, Labels, Reason, Zone
+from linkage.pipeline.shared.stored import StoredRun
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs
-from linkage.pipeline.store import StoredRun
 
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]

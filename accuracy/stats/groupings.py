@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 from accuracy.stats.bias import Grouping, by_value
 from accuracy.stats.frame import Frame, Indices
 from linkage.pipeline.clean.survey import Surveyor
-from linkage.pipeline.clean.text import hash_texts
 from linkage.pipeline.clean.values import clean_text
 from linkage.pipeline.export.coarse import states
-from linkage.pipeline.outputs import clusters_of
+from linkage.pipeline.shared.stored import StoredRun
+from linkage.pipeline.shared.text import hash_texts
 from linkage.pipeline.spec import Field, Kind
-from linkage.pipeline.store import StoredRun
+from linkage.pipeline.store.outputs import clusters_of
 
 
 def cleaned_fields(run: StoredRun) -> dict[Field, pa.ChunkedArray]:

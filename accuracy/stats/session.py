@@ -16,7 +16,7 @@ from accuracy.stats.frame import NOBODY, Flags, Frame, Indices
 from accuracy.stats.intervals import Estimate, Floats
 from accuracy.stats.sampling import Design, draw_round, stratify
 from accuracy.stats.unseen import unseen_partners
-from linkage.pipeline.labels import LabelledPairs
+from linkage.pipeline.decide.labels import LabelledPairs
 from linkage.pipeline.spec import Cutoffs
 
 

@@ -17,10 +17,10 @@ import numpy as np
 
 from accuracy.stats.frame import NOBODY, Frame
 from accuracy.stats.sampling import Design, Round
-from linkage.pipeline.durable import storing, verified
 from linkage.pipeline.errors import DamageError, InputError
+from linkage.pipeline.shared.durable import storing, verified
+from linkage.pipeline.shared.stored import StoredRun
 from linkage.pipeline.spec import to_dict
-from linkage.pipeline.store import StoredRun
 
 FILE, VERSION = "sample.npz", 1
 

@@ -6,7 +6,7 @@ This is the one part of the figures that rests on assumptions; docs/statistics.m
 from accuracy.stats.frame import Flags, Frame
 from accuracy.stats.intervals import Estimate, gamma_interval
 from accuracy.stats.smoothing import STEP, Fit
-from linkage.pipeline.results import BlockingLoss
+from linkage.pipeline.shared.results import BlockingLoss
 
 BAND = 1000  # the lowest scores that are kept, from which those below are extrapolated
 

@@ -9,9 +9,10 @@ from django.views.decorators.http import require_GET
 
 from accuracy import charts, wording
 from accuracy.views.freshness import figures_context
-from linkage import access, outcome
+from linkage import access
 from linkage.models import Run
-from linkage.pipeline.results import Array
+from linkage.pipeline.shared.results import Array
+from linkage.services import outcome
 
 
 @require_GET

@@ -9,20 +9,20 @@ from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext
 
-from linkage import import_folder
 from linkage.models.jobs import Job
 from linkage.models.projects import Project
-from linkage.pipeline.durable import reading, sha256_of
 from linkage.pipeline.errors import DamageError, InputError
 from linkage.pipeline.read import Table, open_table
+from linkage.pipeline.shared.durable import reading, sha256_of
 from linkage.pipeline.spec import Side, Spec, from_dict
+from linkage.services import import_folder
 
 if TYPE_CHECKING:
     from linkage.pipeline.encode import files
 
 
 class Source(models.Model):
-    """A body of records, of which each dataset is one version. See `linkage.sources`."""
+    """A body of records, of which each dataset is one version. See `linkage.services.sources`."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")
     numbered = models.BigIntegerField(default=0)  # the records that its versions have held, all told

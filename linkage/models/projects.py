@@ -47,7 +47,7 @@ class Project(models.Model):
 
 
 class Waiting(models.TextChoices):
-    """What a member must still do before the project opens to them. See `linkage.entry`."""
+    """What a member must still do before the project opens to them. See `linkage.services.entry`."""
 
     NO = "", ""
     CODE = "code", _("Needs a code")
@@ -90,7 +90,7 @@ class TemporaryPassword(models.Model):
 
 
 class Keyholder(models.Model):
-    """Someone who may know an account's password. See `linkage.accounts`."""
+    """Someone who may know an account's password. See `linkage.services.accounts`."""
 
     account = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     holder = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")

@@ -2,7 +2,7 @@ from django.db import models
 
 
 class Receipt(models.Model):
-    """Shows that a request has been acted on, and holds nothing that it said. See `linkage.once`."""
+    """Shows that a request has been acted on, and holds nothing that it said. See `linkage.forms.once`."""
 
     key = models.CharField(max_length=64, primary_key=True)
     status = models.PositiveSmallIntegerField(null=True)  # of the answer; null until there is one

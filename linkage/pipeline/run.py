@@ -12,26 +12,26 @@ import pyarrow as pa
 
 from compute import Device, DeviceError, backend_of, check_split, choose_devices
 from compute.jit import on_compile
-from linkage.pipeline.block.keys import parse_keys
-from linkage.pipeline.block.rescue import rescue
-from linkage.pipeline.block.stream import Executor, compare_all
-from linkage.pipeline.compare import Examiner
+from linkage.pipeline.decide.labels import read_pair_file
+from linkage.pipeline.decide.rank import rank
+from linkage.pipeline.decide.rules import default_rules, parse_rules
 from linkage.pipeline.encode.files import EncodedFile, Source, shared_spec
+from linkage.pipeline.encode.fillers import without_fillers
+from linkage.pipeline.encode.spool import Spool, spool
 from linkage.pipeline.errors import DamageError, InputError
-from linkage.pipeline.fillers import without_fillers
-from linkage.pipeline.finish import Facts, finish
-from linkage.pipeline.gather import examine_all, gather, labels_by_row
-from linkage.pipeline.labels import read_pair_file
-from linkage.pipeline.out_folder import OUTPUTS
-from linkage.pipeline.plan import Preview, make_plan, preview_of, study
-from linkage.pipeline.progress import Progress, Tracker
-from linkage.pipeline.rank import rank
-from linkage.pipeline.results import Labels
-from linkage.pipeline.rules import default_rules, parse_rules
+from linkage.pipeline.examine.examiner import Examiner
+from linkage.pipeline.examine.pairs import examine_all, gather, labels_by_row
+from linkage.pipeline.plan.keys import parse_keys
+from linkage.pipeline.plan.plan import Preview, make_plan, preview_of, study
+from linkage.pipeline.search.rescue import rescue
+from linkage.pipeline.search.stream import Executor, compare_all
+from linkage.pipeline.shared.progress import Progress, Tracker
+from linkage.pipeline.shared.results import Labels
+from linkage.pipeline.shared.stored import StoredRun
 from linkage.pipeline.spec import Method, Side, Spec
-from linkage.pipeline.spool import Spool, spool
-from linkage.pipeline.store import StoredRun
-from linkage.pipeline.workspace import file_digest, workspace
+from linkage.pipeline.store.finish import Facts, finish
+from linkage.pipeline.store.out_folder import OUTPUTS
+from linkage.pipeline.store.workspace import file_digest, workspace
 
 __all__ = ["Executor", "Preview", "Progress", "link", "preview"]
 

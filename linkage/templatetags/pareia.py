@@ -12,8 +12,8 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext, ngettext
 
-from linkage.field_titles import title_of
 from linkage.pipeline.errors import Message
+from linkage.services.field_titles import title_of
 
 register = template.Library()
 NOTHING = "–"

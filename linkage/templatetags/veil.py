@@ -2,7 +2,7 @@
 
 from django import template
 
-from linkage.field_titles import stand_ins, veiled
+from linkage.services.field_titles import stand_ins, veiled
 
 register = template.Library()
 

@@ -6,9 +6,10 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext
 from django.views.decorators.http import require_POST
 
-from linkage import access, datasets, import_folder
+from linkage import access
 from linkage.models import Dataset, Project
 from linkage.pipeline.errors import InputError
+from linkage.services import datasets, import_folder
 
 
 @require_POST

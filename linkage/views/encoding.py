@@ -7,7 +7,7 @@ from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
 
 from linkage import access, audit
-from linkage.mapping_forms import KIND_NAMES
+from linkage.forms.mapping import KIND_NAMES
 from linkage.models import Project
 from linkage.pipeline.encode.ids import check_id_column
 from linkage.pipeline.errors import InputError

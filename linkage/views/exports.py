@@ -6,10 +6,11 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_GET, require_POST
 
-from linkage import access, exports, releases
+from linkage import access
 from linkage.models import Export, Job, Role, Run
 from linkage.models.exports import DEDUPE_CONTENTS, FORMATS, LINKAGE_CONTENTS
 from linkage.pipeline.export.columns import Column, Form
+from linkage.services import exports, releases
 
 _STALE = _("The released columns have changed since this page was opened. Choose again.")
 

@@ -4,11 +4,13 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext, gettext_noop
 from django.views.decorators.http import require_GET, require_POST
 
-from linkage import access, audit, datasets, edits, mappings
-from linkage.mapping_forms import MappingForm
+from linkage import access, audit
+from linkage.forms import edits
+from linkage.forms.mapping import MappingForm
 from linkage.models import Mapping, Project
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import Spec, from_toml, to_toml
+from linkage.services import datasets, mappings
 
 PREVIEW_ROWS, PREVIEW_COLUMNS = 5, 200
 LARGEST_SPEC = 1 << 20

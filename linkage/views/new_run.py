@@ -3,13 +3,15 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext
 from django.views.decorators.http import require_POST
 
-from linkage import access, jobs, once, runs
+from linkage import access, jobs
+from linkage.forms import once
 from linkage.models import Estimate, Mapping
 from linkage.pipeline.errors import InputError
+from linkage.services import runs
 
 
 def page(request: HttpRequest, mapping_id: int) -> HttpResponse:
-    from linkage.run_form import RunForm  # loads Numba, which most pages never need
+    from linkage.forms.run import RunForm  # loads Numba, which most pages never need
 
     mapping = access.load(request, Mapping, mapping_id, access.MANAGERS)
     if not mapping.confirmed:
@@ -25,7 +27,7 @@ def page(request: HttpRequest, mapping_id: int) -> HttpResponse:
 @require_POST
 def estimate(request: HttpRequest, mapping_id: int) -> HttpResponse:
     """The part of the form that shows what its present choices would cost."""
-    from linkage.run_form import RunForm
+    from linkage.forms.run import RunForm
 
     mapping = access.load(request, Mapping, mapping_id, access.MANAGERS)
     form = RunForm(mapping, request.POST)

@@ -9,10 +9,12 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from linkage import access, accounts, edits, entry, once, people
+from linkage import access
+from linkage.forms import edits, once
 from linkage.models import Membership, Project, Role
 from linkage.models.projects import Waiting
 from linkage.pipeline.errors import InputError
+from linkage.services import accounts, entry, people
 
 
 class MemberForm(forms.Form):

@@ -8,8 +8,10 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from linkage import access, edits, projects
+from linkage import access
+from linkage.forms import edits
 from linkage.models import Project
+from linkage.services import projects
 
 ENTRIES_A_PAGE = 100
 

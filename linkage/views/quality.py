@@ -6,12 +6,13 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext, gettext_noop
 from django.views.decorators.http import require_POST
 
-from linkage import access, audit, jobs, quality
-from linkage.field_titles import title_of
-from linkage.mapping_forms import KIND_NAMES
+from linkage import access, audit, jobs
+from linkage.forms.mapping import KIND_NAMES
 from linkage.models import Job, Mapping
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import Kind
+from linkage.services import quality
+from linkage.services.field_titles import title_of
 
 _CONFIRMED = Mapping.objects.filter(confirmed__isnull=False, dataset_a__encoded=False)
 

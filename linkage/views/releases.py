@@ -8,12 +8,13 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext, gettext_noop
 from django.views.decorators.http import require_http_methods
 
-from linkage import access, audit, datasets, releases
+from linkage import access, audit
 from linkage.models import Run
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.export.columns import Column, Form, Input
 from linkage.pipeline.export.hints import Hint, hints
 from linkage.pipeline.spec import Side
+from linkage.services import datasets, releases
 
 SINGLE = [form for form in Form if not form.spans]
 

@@ -5,10 +5,12 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext, gettext_noop
 from django.views.decorators.http import require_POST
 
-from linkage import access, audit, outcome, runs, zones
+from linkage import access, audit
 from linkage.models import Run
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import to_toml
+from linkage.services import outcome, runs
+from linkage.views import zones
 
 
 def page(request: HttpRequest, run_id: int) -> HttpResponse:

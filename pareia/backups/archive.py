@@ -15,8 +15,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
-from linkage.pipeline.durable import SEAL
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.shared.durable import SEAL
 from pareia.backups.tables import Migrations
 
 FORMAT_VERSION = 1

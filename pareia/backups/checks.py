@@ -14,12 +14,12 @@ from zipfile import BadZipFile, ZipFile
 from django.apps.registry import Apps
 from django.conf import settings
 
-from linkage.datasets import FIRST_ROWS
 from linkage.models import Export, Job, Run
-from linkage.pipeline.durable import SEAL, blocks_of, crc32, seal_name, sha256
 from linkage.pipeline.errors import DamageError
-from linkage.pipeline.results import Candidates
-from linkage.pipeline.store import STORE, SUMMARY, read_array, read_batches
+from linkage.pipeline.shared.durable import SEAL, blocks_of, crc32, seal_name, sha256
+from linkage.pipeline.shared.results import Candidates
+from linkage.pipeline.shared.stored import STORE, SUMMARY, read_array, read_batches
+from linkage.services.datasets import FIRST_ROWS
 
 # A page that finds one of these damaged has it made again.
 REMADE = (f"datasets/*/{FIRST_ROWS}", "datasets/*/profile-*.json", "runs/*/context-?.arrow")

@@ -8,8 +8,8 @@ from zipfile import ZipFile
 from django.conf import settings
 from django.db import connection
 
-from linkage.pipeline.durable import sync
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.shared.durable import sync
 from pareia.backups import tables
 from pareia.backups.archive import PROJECTS, Manifest, opened, table_member
 

@@ -18,8 +18,8 @@ from django.utils import timezone
 
 from linkage.jobs import SCRATCH
 from linkage.models import Project, Run
-from linkage.pipeline.durable import SEAL, replacing
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.shared.durable import SEAL, replacing
 from linkage.pipeline.version import VERSION
 from pareia.backups import checks, tables
 from pareia.backups.archive import Manifest, table_member, write_manifest

@@ -9,8 +9,8 @@ from django.db.models import F
 
 from linkage.pipeline.guess.subjects import subject_of
 from linkage.pipeline.spec import SIDES, from_dict
-from review.questions import question
 from review.verdicts import Said, verdict
+from review.verdicts.questions import question
 
 OLD_TABLES = ("Vote", "Lease", "Task", "Pair", "Queue", "FilePair")
 FIRST_EDITION = 2  # version 1 of both records

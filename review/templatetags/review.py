@@ -6,7 +6,7 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from linkage.models import AuditEntry, Run
-from review.places import queue_of
+from review.verdicts.places import queue_of
 
 register = template.Library()
 

@@ -9,11 +9,12 @@ from django.utils.translation import gettext
 from django.views.decorators.http import require_GET, require_http_methods
 
 from linkage import access, audit
-from review import cards, conflicts, history, listing
+from review.desk import cards
 from review.forms import KnowingForm
 from review.models import Vote
-from review.places import newest_vote, queue_of
-from review.verdicts import Label
+from review.pairs import listing
+from review.verdicts import Label, conflicts, history
+from review.verdicts.places import newest_vote, queue_of
 
 PAGE = 10
 

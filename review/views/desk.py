@@ -12,17 +12,21 @@ from django.template.loader import render_to_string
 from django.utils.translation import gettext, gettext_noop
 from django.views.decorators.http import require_GET, require_POST
 
-from linkage import access, audit, once, outcome
+from linkage import access, audit
+from linkage.forms import once
 from linkage.models import Run
 from linkage.pipeline.errors import InputError, Message
+from linkage.services import outcome
 from linkage.templatetags.pareia import number
-from review import batches, cards, hands, leases, votes
+from review.desk import cards, hands
 from review.forms import LONGEST_NOTE, ActionForm, CaseForm, DeskForm, UndoForm, VoteForm
-from review.leases import Desk
 from review.models import Answer, Queue, Tag, Task
-from review.places import locked, queue_of
-from review.policies import policy_of
-from review.progress import work_of
+from review.queue import batches, leases
+from review.queue.leases import Desk
+from review.queue.policies import policy_of
+from review.queue.progress import work_of
+from review.verdicts import votes
+from review.verdicts.places import locked, queue_of
 
 UNDOABLE = 20  # decisions from before the page was loaded
 TAKEN = Message(

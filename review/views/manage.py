@@ -11,13 +11,16 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext
 from django.views.decorators.http import require_http_methods, require_POST
 
-from linkage import access, jobs, outcome
+from linkage import access, jobs
 from linkage.pipeline.errors import InputError
-from review import arrangements, context, transfer
+from linkage.services import outcome
+from review.desk import context
 from review.forms import ContextForm, ImportForm, PolicyForm
-from review.places import queue_of
-from review.policies import policy_of
-from review.progress import progress_of
+from review.queue import arrangements
+from review.queue.policies import policy_of
+from review.queue.progress import progress_of
+from review.verdicts import transfer
+from review.verdicts.places import queue_of
 
 
 @require_http_methods(["GET", "POST"])

@@ -11,17 +11,20 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from linkage import access, audit, outcome
-from linkage.field_titles import title_of, titles
+from linkage import access, audit
 from linkage.models import Run
-from linkage.pipeline.outsiders import is_known
-from linkage.pipeline.results import Columns
-from review import batches, cards, history, labels, listing, rulings
+from linkage.pipeline.shared.outsiders import is_known
+from linkage.pipeline.shared.results import Columns
+from linkage.services import outcome
+from linkage.services.field_titles import title_of, titles
+from review.desk import cards
 from review.forms import OverruleForm, SearchForm
-from review.places import newest_vote, queue_of
-from review.rulings import Ruling
-from review.search import search, standing_of, unpaired
-from review.verdicts import Kind
+from review.pairs import listing
+from review.pairs.search import search, standing_of, unpaired
+from review.queue import batches
+from review.verdicts import Kind, history, labels, rulings
+from review.verdicts.places import newest_vote, queue_of
+from review.verdicts.rulings import Ruling
 
 PAGE = 25
 

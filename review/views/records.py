@@ -6,14 +6,15 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext, gettext_noop
 from django.views.decorators.http import require_http_methods
 
-from linkage import access, audit, outcome
-from linkage.field_titles import titles
+from linkage import access, audit
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.results import Columns
-from review import listing, lookup
+from linkage.pipeline.shared.results import Columns
+from linkage.services import outcome
+from linkage.services.field_titles import titles
 from review.forms import LookupForm
-from review.places import queue_of
-from review.search import standing_of
+from review.pairs import listing, lookup
+from review.pairs.search import standing_of
+from review.verdicts.places import queue_of
 
 
 @require_http_methods(["GET", "POST"])

@@ -5,14 +5,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
-from linkage import access, audit, outcome
-from review import pace
-from review.agreement import agreement
-from review.history import entries
-from review.places import places_of, queue_of
-from review.policies import policy_of
-from review.progress import progress_of, reviews_left
+from linkage import access, audit
+from linkage.services import outcome
+from review.queue import pace
+from review.queue.agreement import agreement
+from review.queue.policies import policy_of
+from review.queue.progress import progress_of, reviews_left
 from review.verdicts import Kind
+from review.verdicts.history import entries
+from review.verdicts.places import places_of, queue_of
 
 PAGE = 50
 

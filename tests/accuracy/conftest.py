@@ -3,11 +3,11 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from linkage import outcome
 from linkage.models import Dataset, Run
 from linkage.pipeline.encode.files import encode_file, make_key, shared_spec
 from linkage.pipeline.run import link
 from linkage.pipeline.spec import Spec, to_dict
+from linkage.services import outcome
 from linkage.signals import run_finished
 from tests.accuracy.visitor import Visitor
 

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from linkage import outcome, releases
 from linkage.models import AuditEntry
 from linkage.pipeline.export.columns import Column
 from linkage.pipeline.spec import Method
+from linkage.services import outcome, releases
 from tests.accuracy.visitor import Visitor, links
 from tests.linkage.marts import mart
 

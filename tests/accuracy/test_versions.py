@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from accuracy import versions
-from linkage import outcome
 from linkage.models import AuditEntry
 from linkage.pipeline.model.retrain import retrain
-from linkage.pipeline.results import Zone
+from linkage.pipeline.shared.results import Zone
 from linkage.pipeline.spec import Cutoffs
+from linkage.services import outcome
 from tests.accuracy.visitor import links
 
 

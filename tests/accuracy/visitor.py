@@ -2,11 +2,10 @@
 
 from django.urls import reverse
 
-from linkage import outcome
-from review import rulings
+from linkage.services import outcome
 from review.models import Task
-from review.questions import Priority
-from review.verdicts import State
+from review.verdicts import State, rulings
+from review.verdicts.questions import Priority
 
 
 def links(run):

@@ -59,8 +59,8 @@ class Gate:
 
 
 if __name__ == "__main__":
-    from linkage.pipeline import spool
-    from linkage.pipeline.block import shards
+    from linkage.pipeline.encode import spool
+    from linkage.pipeline.search import shards
     from pareia.cli import main
 
     spool.SHARD_ROWS = SHARD_ROWS

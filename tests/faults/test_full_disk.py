@@ -10,8 +10,8 @@ from uuid import uuid4
 
 import pytest
 
-from linkage.disk import was_full
-from linkage.pipeline.decide import decide
+from linkage.jobs.disk import was_full
+from linkage.pipeline.decide.links import decide
 from linkage.pipeline.export.mart import Contents, Mart, write_mart
 from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.read import open_table

@@ -2,7 +2,7 @@ import hashlib
 import re
 from pathlib import Path
 
-from linkage.datasets import LARGE_FILE
+from linkage.services.datasets import LARGE_FILE
 from tests.faults.installation import family
 from tests.service import wait_for
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from redis import Redis, RedisError
 
-from pareia.home import redis_socket
+from pareia.server.home import redis_socket
 from tests.faults.installation import A_MINUTE, Installation, alive, family, open_files
 from tests.service import wait_for
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from pareia import launcher
+from pareia.server import launcher
 
 HERE = Path(__file__).resolve().parent
 
@@ -51,11 +51,11 @@ def fill(scratch):
     from django.urls import reverse
 
     from accuracy import changes
-    from linkage import datasets, exports, mappings, projects, releases, runs
     from linkage.pipeline.encode.files import encode_file, make_key
     from linkage.pipeline.export.columns import Column
     from linkage.pipeline.spec import Cutoffs
     from linkage.pipeline.synthetic import write_people
+    from linkage.services import datasets, exports, mappings, projects, releases, runs
     from tests.ballots import ballot
     from tests.formats.visit import finish_jobs, signed_in
 

@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from linkage.pipeline.store import open_run
+from linkage.pipeline.shared.stored import open_run
 from tests.service import Service, command
 
 HERE = Path(__file__).parent

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 import pytest
 
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.store import open_run
+from linkage.pipeline.shared.stored import open_run
 from linkage.pipeline.version import VERSION
 from tests.service import Service, command
 

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 
-from pareia import launcher
+from pareia.server import launcher
 
 RUN_PAGES = (
     "linkage:run", "linkage:run_spec", "linkage:exports", "review:desk", "review:team", "review:pairs",
@@ -74,8 +74,8 @@ def visit():
 
 def link_again():
     """The stored files and specs must still serve for new runs."""
-    from linkage import runs
     from linkage.models import Run
+    from linkage.services import runs
 
     for old in list(Run.objects.all()):
         finish_jobs(runs.start(old.user, old.mapping, old.asked))

@@ -5,8 +5,8 @@ import io
 
 from django.urls import reverse
 
-from linkage import datasets, mappings, releases, runs
 from linkage.models import Export
+from linkage.services import datasets, mappings, releases, runs
 
 
 def as_csv(rows):

@@ -7,9 +7,10 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import reverse
 
-from linkage import outcome
-from review import batches, labels
+from linkage.services import outcome
 from review.models import Task, Vote
+from review.queue import batches
+from review.verdicts import labels
 from tests.ballots import ballot
 
 PLANTED = {

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from django.urls import reverse
 
-from linkage import datasets, mappings, runs
 from linkage.models import Dataset
+from linkage.services import datasets, mappings, runs
 
 
 def read_rows(path):

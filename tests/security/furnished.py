@@ -15,13 +15,14 @@ from django.utils import timezone
 
 from accuracy import findings
 from accuracy.findings import Depth
-from linkage import datasets, exports, jobs, mappings, outcome, people, quality, releases, runs
+from linkage import jobs
 from linkage.models import Dataset, Estimate, Export, Job, Mapping, Membership, Project, Role, Run
 from linkage.pipeline.export.columns import Column
 from linkage.pipeline.spec import to_dict
+from linkage.services import datasets, exports, mappings, outcome, people, quality, releases, runs
 from linkage.signals import run_finished
-from review import rulings
 from review.models import Vote
+from review.verdicts import rulings
 
 
 @dataclass

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import URLResolver, get_resolver
 
-from linkage import outcome
+from linkage.services import outcome
 from tests.ballots import ballot
 
 ADMINISTRATOR = frozenset({"administrator"})

@@ -1,8 +1,8 @@
 from django.apps import apps
 from django.urls import reverse
 
-from linkage import projects
 from linkage.models import AuditEntry
+from linkage.services import projects
 from tests.security.furnished import furnish
 from tests.security.rules import RULES
 

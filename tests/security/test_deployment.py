@@ -15,7 +15,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
-from tests.pareia.test_launcher import refusal
+from tests.pareia.server.test_launcher import refusal
 from tests.service import Service, wait_for
 from tests.test_whole_loop import sign_in
 

@@ -14,8 +14,9 @@ import pytest
 from django.conf import settings
 from django.urls import reverse
 
-from linkage import jobs, outcome
-from pareia.home import redis_socket
+from linkage import jobs
+from linkage.services import outcome
+from pareia.server.home import redis_socket
 from tests.person import Person
 from tests.security.furnished import names_in
 from tests.service import Service, wait_for

@@ -8,8 +8,8 @@ import pytest
 from django.urls import reverse
 
 from accuracy.stats.bias import by_column
-from linkage import datasets
 from linkage.models import Dataset
+from linkage.services import datasets
 from tests.security.furnished import names_in
 
 

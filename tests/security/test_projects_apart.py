@@ -4,10 +4,10 @@ import pytest
 from django.contrib.auth.models import User
 from django.urls import reverse
 
-from linkage import people
 from linkage.models import Mapping, Project, Role
-from review import labels
+from linkage.services import people
 from review.models import Lease, Vote
+from review.verdicts import labels
 from tests.ballots import ballot
 from tests.security.furnished import signed_in
 

@@ -15,10 +15,10 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from linkage import accounts, outcome
-from pareia import workers
-from pareia.supervisor import Supervisor
-from review import rulings
+from linkage.services import accounts, outcome
+from pareia.server import workers
+from pareia.server.supervisor import Supervisor
+from review.verdicts import rulings
 
 PASSWORD = "correct horse battery"
 

@@ -13,8 +13,8 @@ from django.http import HttpResponse
 from django.test import Client
 from django.urls import reverse
 
-from linkage import people
 from linkage.models import AuditEntry, Project, Role
+from linkage.services import people
 from tests.ballots import ballot
 from tests.security.furnished import names_in, signed_in
 from tests.security.rules import ANYONE, OUTSIDERS, REVIEWERS, RULES, Rule, patterns

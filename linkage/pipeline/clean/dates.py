@@ -5,9 +5,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from compute.jit import kernel
-from linkage.pipeline.clean.text import Text, bytes_of
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.results import Array
+from linkage.pipeline.shared.results import Array
+from linkage.pipeline.shared.text import Text, bytes_of
 from linkage.pipeline.spec import DATE_LAYOUTS
 
 _MONTHS = "JAN FEB/FEV MAR APR/ABR MAY/MAI JUN JUL AUG/AGO SEP/SET OCT/OUT NOV DEC/DEZ"

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage.pipeline.clean.dates import layout_votes, read_dates, settle_layout
-from linkage.pipeline.clean.numerals import mostly_rounded
-from linkage.pipeline.clean.text import fold, hash_texts
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.read import Table
-from linkage.pipeline.results import Array
+from linkage.pipeline.shared.results import Array
+from linkage.pipeline.shared.spreadsheets import mostly_rounded
+from linkage.pipeline.shared.text import fold, hash_texts
 from linkage.pipeline.spec import Field, Kind, Side, Spec
 
 SAMPLE_ROWS = 100_000

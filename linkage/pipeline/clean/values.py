@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from compute.jit import kernel
 from linkage.pipeline.clean.dates import read_dates, read_numbers, show_dates
-from linkage.pipeline.clean.numerals import whole_numbers
 from linkage.pipeline.clean.survey import Survey
-from linkage.pipeline.clean.text import Text, bytes_of, fold
-from linkage.pipeline.results import Array
+from linkage.pipeline.shared.results import Array
+from linkage.pipeline.shared.spreadsheets import whole_numbers
+from linkage.pipeline.shared.text import Text, bytes_of, fold
 from linkage.pipeline.spec import DATE_LAYOUTS, Field, Kind
 from linkage.pipeline.traits import DATE_PIECES
 

@@ -6,10 +6,10 @@ from hashlib import shake_256
 import numpy as np
 
 from compute.jit import frozen, kernel
-from linkage.pipeline.encode.bloom import bigram_masks
 from linkage.pipeline.encode.records import Encoded
 from linkage.pipeline.encode.words import LONG, NINE
-from linkage.pipeline.results import Array
+from linkage.pipeline.shared.bloom import bigram_masks
+from linkage.pipeline.shared.results import Array
 from linkage.pipeline.spec import Method, Spec
 from linkage.pipeline.traits import SUFFIX, traits_of
 

@@ -18,16 +18,16 @@ import numpy as np
 import pyarrow as pa
 
 from linkage.pipeline.clean.survey import records_of, survey
-from linkage.pipeline.encode.bloom import PART_WORDS
 from linkage.pipeline.encode.conceal import conceal
 from linkage.pipeline.encode.ids import check_id_column, check_ids
 from linkage.pipeline.encode.records import Encoded, encode, fold_parts
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.read import Table, open_table
-from linkage.pipeline.results import Array
+from linkage.pipeline.shared.bloom import PART_WORDS
+from linkage.pipeline.shared.results import Array
+from linkage.pipeline.shared.stored import replacing
+from linkage.pipeline.shared.threads import ordered_map
 from linkage.pipeline.spec import SIDES, Field, Method, Side, Spec, from_dict, to_dict
-from linkage.pipeline.store import replacing
-from linkage.pipeline.threads import ordered_map
 
 FORMAT_VERSION = 1
 SHORTEST_KEY = 16

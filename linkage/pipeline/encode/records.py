@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 
 from compute.jit import frozen
 from linkage.pipeline.clean.survey import Survey
-from linkage.pipeline.clean.text import bytes_of, fold, hash_texts
 from linkage.pipeline.clean.values import clean_code, clean_dates, clean_full_name, clean_numbers, clean_text
-from linkage.pipeline.encode import bloom
-from linkage.pipeline.hashing import hash_rows
-from linkage.pipeline.results import Array
+from linkage.pipeline.shared import bloom
+from linkage.pipeline.shared.hashing import hash_rows
+from linkage.pipeline.shared.results import Array
+from linkage.pipeline.shared.text import bytes_of, fold, hash_texts
 from linkage.pipeline.spec import Kind, Method, Spec
 from linkage.pipeline.traits import DATE_PIECES, Role, Trait, traits_of, widths
 

@@ -8,13 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage.pipeline.clean.dates import layout_votes, read_dates, settle_layout, show_dates
-from linkage.pipeline.clean.numerals import whole_numbers
 from linkage.pipeline.clean.survey import survey
 from linkage.pipeline.clean.values import clean_dates
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.export.columns import Column, Form, Input
 from linkage.pipeline.read import Table
-from linkage.pipeline.results import Array
+from linkage.pipeline.shared.results import Array
+from linkage.pipeline.shared.spreadsheets import whole_numbers
 from linkage.pipeline.spec import DATE_LAYOUTS, Kind, Side, Spec
 
 DateReader = Callable[[pa.Array], Array]  # to YYYYMMDD, or 0

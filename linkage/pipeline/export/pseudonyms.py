@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pyarrow as pa
 
-from linkage.pipeline.results import Array
+from linkage.pipeline.shared.results import Array
 
 ROUNDS = 8
 PILE_ROWS = 1 << 19  # sorted in memory at a time

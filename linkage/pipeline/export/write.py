@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.store import replacing
+from linkage.pipeline.shared.stored import replacing
 
 MOST_EXCEL_ROWS = 1_048_575  # below the header
 

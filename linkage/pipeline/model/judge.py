@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage.pipeline.compare import Examined, Examiner
-from linkage.pipeline.model import evidence as e
+from linkage.pipeline.examine import evidence as e
+from linkage.pipeline.examine.examiner import Examined, Examiner
 from linkage.pipeline.model.mixture import across, fit
 from linkage.pipeline.model.priors import PEOPLE, RELATIVES, Classes
-from linkage.pipeline.results import Array, Columns
+from linkage.pipeline.shared.results import Array, Columns
 from linkage.pipeline.spec import Kind
 from linkage.pipeline.traits import Role, Trait, traits_of
 

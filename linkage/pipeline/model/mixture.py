@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from compute.jit import frozen, kernel
-from linkage.pipeline.assign import group_numbers, group_starts
-from linkage.pipeline.model.evidence import EXACT
+from linkage.pipeline.decide.assign import group_numbers, group_starts
+from linkage.pipeline.examine.evidence import EXACT
 from linkage.pipeline.model.priors import HOUSEHOLD, PARENT, PEOPLE, RELATIVES, Classes
-from linkage.pipeline.results import Array
+from linkage.pipeline.shared.results import Array
 
 _ROUNDS, _MOST_RECORDS = 12, 12_000
 _PRIOR_PAIRS, _PRIOR_RECORDS = 30, 2

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage.pipeline.model import evidence as e
-from linkage.pipeline.model.evidence import DateLevel
-from linkage.pipeline.results import Array
+from linkage.pipeline.examine import evidence as e
+from linkage.pipeline.examine.evidence import DateLevel
+from linkage.pipeline.shared.results import Array
 from linkage.pipeline.spec import Kind
 from linkage.pipeline.traits import Role, Trait
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from linkage.pipeline.assign import group_numbers
-from linkage.pipeline.decide import votes_of
-from linkage.pipeline.results import Array, Labels, Reason
-from linkage.pipeline.store import StoredRun
+from linkage.pipeline.decide.assign import group_numbers
+from linkage.pipeline.decide.links import votes_of
+from linkage.pipeline.shared.results import Array, Labels, Reason
+from linkage.pipeline.shared.stored import StoredRun
 
 # The unlabelled model counts for this many labels, so that a handful cannot overturn it.
 _ANCHOR_LABELS, _ANCHOR_PAIRS = 300, 3_000

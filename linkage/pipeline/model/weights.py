@@ -3,8 +3,8 @@
 import numpy as np
 
 from compute import Weights
-from linkage.pipeline.model.frequencies import Frequencies
-from linkage.pipeline.results import Array
+from linkage.pipeline.shared.frequencies import Frequencies
+from linkage.pipeline.shared.results import Array
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs, Kind
 from linkage.pipeline.traits import GIVEN, LAST, Role, Trait
 

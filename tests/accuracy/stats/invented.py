@@ -9,10 +9,10 @@ from scipy.special import expit
 from accuracy.stats.frame import build_frame
 from accuracy.stats.sampling import Design, Round, pairs_to_label
 from accuracy.stats.session import begin
-from linkage.pipeline.labels import MATCH, NON_MATCH, LabelledPairs
-from linkage.pipeline.results import UNFORCED, Candidates
+from linkage.pipeline.decide.labels import MATCH, NON_MATCH, LabelledPairs
+from linkage.pipeline.shared.results import UNFORCED, Candidates
+from linkage.pipeline.shared.stored import StoredRun
 from linkage.pipeline.spec import Spec
-from linkage.pipeline.store import StoredRun
 
 
 def run_of(

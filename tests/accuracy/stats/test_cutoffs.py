@@ -7,9 +7,9 @@ from sklearn.metrics import average_precision_score, f1_score, precision_score, 
 from accuracy.stats.assessment import assess
 from accuracy.stats.cutoffs import Targets
 from accuracy.stats.smoothing import GRID
-from linkage.pipeline.decide import decide
+from linkage.pipeline.decide.links import decide
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.results import UNFORCED, Zone
+from linkage.pipeline.shared.results import UNFORCED, Zone
 from linkage.pipeline.spec import Cutoffs
 from tests.accuracy.stats.invented import labelled_round, labels_of, population, start, truth_of
 

@@ -7,9 +7,9 @@ from accuracy.stats.assessment import assess
 from accuracy.stats.cutoffs import Targets
 from accuracy.stats.frame import build_frame
 from accuracy.stats.session import begin
+from linkage.pipeline.decide.labels import MATCH, UNSURE, LabelledPairs
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.labels import MATCH, UNSURE, LabelledPairs
-from linkage.pipeline.results import Zone
+from linkage.pipeline.shared.results import Zone
 from tests.accuracy.stats.invented import (
     by_hand,
     labelled_round,

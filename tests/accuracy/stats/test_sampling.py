@@ -6,7 +6,7 @@ import pytest
 from accuracy.stats.sampling import pairs_to_label
 from accuracy.stats.storage import FILE, load_design, save_design
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.results import Zone
+from linkage.pipeline.shared.results import Zone
 from tests.accuracy.stats.invented import labelled_round, labels_of, population, run_of, sampled_pairs, start
 
 

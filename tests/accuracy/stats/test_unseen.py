@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from accuracy.stats.unseen import hidden_by_blocking, recapture
-from linkage.pipeline.results import BlockingLoss
+from linkage.pipeline.shared.results import BlockingLoss
 from tests.accuracy.stats.invented import labelled_round, population, start
 
 

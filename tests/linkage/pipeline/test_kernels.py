@@ -7,18 +7,18 @@ import pyarrow as pa
 import pytest
 
 from compute import Weights, choose_devices
-from linkage.pipeline.assign import assign
-from linkage.pipeline.block import index
-from linkage.pipeline.block.shards import all_hits
-from linkage.pipeline.block.shortlist import Pairs, Shortlist
 from linkage.pipeline.clean.survey import Survey
-from linkage.pipeline.clusters import pairs_within
-from linkage.pipeline.encode import bloom
+from linkage.pipeline.decide.assign import assign
+from linkage.pipeline.decide.rank import weighted_score
 from linkage.pipeline.encode.conceal import siphash
 from linkage.pipeline.encode.records import encode
 from linkage.pipeline.encode.words import ALPHABET, Likeness, likeness, one_edit, pack
-from linkage.pipeline.rank import weighted_score
-from linkage.pipeline.results import Candidates
+from linkage.pipeline.resolve.clusters import pairs_within
+from linkage.pipeline.search import index
+from linkage.pipeline.search.shards import all_hits
+from linkage.pipeline.search.shortlist import Pairs, Shortlist
+from linkage.pipeline.shared import bloom
+from linkage.pipeline.shared.results import Candidates
 from linkage.pipeline.spec import Field, Kind, Method, Spec
 from tests import reference
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from linkage.pipeline.decide import decide
+from linkage.pipeline.decide.links import decide
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.read import open_table
-from linkage.pipeline.results import Reason, Zone
 from linkage.pipeline.run import link, preview
+from linkage.pipeline.shared.results import Reason, Zone
 from linkage.pipeline.spec import Method
 from tests.linkage.pipeline.linked import (
     HEADER,

@@ -7,17 +7,17 @@ import numba
 import numpy as np
 import pytest
 
-from linkage.pipeline import spool
-from linkage.pipeline.block import shards, stream
 from linkage.pipeline.clean import survey
-from linkage.pipeline.decide import decide, queue_order
+from linkage.pipeline.decide.links import decide, queue_order
+from linkage.pipeline.encode import spool
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.model.retrain import explain, retrain
-from linkage.pipeline.plan import SMALL_FLOOR
+from linkage.pipeline.plan.plan import SMALL_FLOOR
 from linkage.pipeline.read import open_table
-from linkage.pipeline.results import DecidedBy, Labels, Zone
 from linkage.pipeline.run import link
+from linkage.pipeline.search import shards, stream
+from linkage.pipeline.shared.results import DecidedBy, Labels, Zone
 from linkage.pipeline.spec import Cutoffs, Method, read_spec
 from tests.linkage.pipeline.linked import HEADER, link_rows, links, pairs_in, people, read_rows, write_rows
 

@@ -7,8 +7,8 @@ from zipfile import ZipFile
 import pytest
 from django.db import connection
 
-from linkage import datasets, projects
 from linkage.pipeline.errors import InputError
+from linkage.services import datasets, projects
 from pareia.backups import save, tables
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -1,0 +1,110 @@
+"""The Django admin: start and cancel runs, and read jobs and the whole audit log."""
+
+from dataclasses import replace
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
+
+from linkage import access, audit, jobs
+from linkage.admin import users
+from linkage.models import AuditEntry, Job, Mapping, Project, Run
+from linkage.models.runs import METHOD_NAMES
+from linkage.pipeline.spec import Method
+from linkage.services import runs
+
+
+class ReadOnly(admin.ModelAdmin):
+    """Changes go through the app's own functions, which keep files and the audit log in step."""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class MappingField(forms.ModelChoiceField):
+    def label_from_instance(self, obj: Any) -> str:
+        return f"{obj.project}: {obj}"
+
+
+class NewRunForm(forms.ModelForm):
+    mapping = MappingField(Mapping.objects.exclude(confirmed=None), label=_("Files"))
+    method = forms.TypedChoiceField(label=_("Method"), choices=list(METHOD_NAMES.items()), coerce=Method)
+    one_to_one = forms.BooleanField(label=_("One-to-one"), required=False)
+
+    class Meta:
+        model = Run
+        fields = ["mapping", "name", "backend"]
+
+
+@admin.register(Run)
+class RunAdmin(ReadOnly):
+    list_display = ["__str__", "project", "files", "state", "user", "created"]
+    list_filter = ["state", "project"]
+    actions = ["run_again", "cancel"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return True
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        return super().get_form(request, obj, change, **kwargs) if obj else NewRunForm
+
+    def save_form(self, request: HttpRequest, form: Any, change: bool) -> Run:
+        data = form.cleaned_data
+        spec = replace(data["mapping"].asked, method=data["method"], one_to_one=data["one_to_one"])
+        form.save(commit=False)  # the admin calls `save_m2m`, which this defines
+        return runs.start(
+            access.user(request), data["mapping"], spec, name=data["name"], backend=data["backend"]
+        )
+
+    def save_model(self, request: HttpRequest, obj: Run, form: Any, change: bool) -> None:
+        """`save_form` has saved it."""
+
+    def response_add(self, request: HttpRequest, obj: Run, post_url_continue: Any = None) -> HttpResponse:
+        return redirect(obj)
+
+    @admin.action(description=_("Run the selected again"))
+    def run_again(self, request: HttpRequest, chosen: QuerySet[Run]) -> None:
+        for run in chosen:
+            if run.mapping:
+                options = {name: getattr(run, name) for name in ("backend", "split", "engine")}
+                again = runs.start(access.user(request), run.mapping, run.asked, **options)
+                self.message_user(request, _("Started run %(run)s") % {"run": again.pk})
+
+    @admin.action(description=_("Cancel the selected"))
+    def cancel(self, request: HttpRequest, chosen: QuerySet[Run]) -> None:
+        for run in chosen:
+            if (job := runs.job_of(run)) and job.active:
+                jobs.cancel(job)
+                audit.record(
+                    access.user(request), run.project, gettext_noop("Cancelled run %(run)s"), run=run.pk
+                )
+
+
+@admin.register(Project)
+class ProjectAdmin(ReadOnly):
+    list_display = ["name", "created"]
+
+
+@admin.register(Job)
+class JobAdmin(ReadOnly):
+    list_display = ["id", "__str__", "project", "queue", "state", "attempt", "created", "problem"]
+    list_filter = ["state", "queue"]
+    exclude = ["details", "result"]
+
+
+@admin.register(AuditEntry)
+class AuditAdmin(ReadOnly):
+    list_display = fields = ("at", "user", "project_id", "__str__")
+    list_filter = ["user"]
+    list_select_related = ["user"]

@@ -1,0 +1,66 @@
+"""Accounts in the Django admin, held to the same rules as on the People page."""
+
+from typing import Any
+
+from axes.utils import reset as unlock
+from django import forms
+from django.contrib import admin
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.forms import AdminPasswordChangeForm, UserChangeForm
+from django.contrib.auth.models import Group, User
+from django.db import transaction
+from django.http import HttpRequest
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from linkage import access
+from linkage.forms import edits
+from linkage.models import Membership
+from linkage.services import accounts, entry
+
+
+class AccountForm(edits.EditForm, UserChangeForm):
+    seen = forms.CharField()  # `EditForm` replaces it; the admin lays out only fields that are declared
+
+    def clean_is_superuser(self) -> bool:
+        promoted = self.cleaned_data["is_superuser"] and not self.instance.is_superuser
+        if promoted and accounts.keyholders(self.instance):
+            raise forms.ValidationError(
+                gettext("A manager may know this account's password. Give it a new one here first.")
+            )
+        return bool(self.cleaned_data["is_superuser"])
+
+
+class PasswordForm(AdminPasswordChangeForm):
+    @transaction.atomic
+    def save(self, commit: bool = True) -> Any:
+        user = super().save(commit)
+        accounts.set_keyholders(user, ())  # type: ignore[arg-type]
+        Membership.sponsors.through.objects.filter(membership__user=user, membership__code="").delete()
+        unlock(username=user.get_username())
+        return user
+
+
+admin.site.unregister([User, Group])
+
+
+@admin.register(User)
+class AccountAdmin(auth_admin.UserAdmin):
+    """Without groups and permissions: rights come from roles alone."""
+
+    form, change_password_form = AccountForm, PasswordForm
+    readonly_fields = ["last_login", "date_joined"]
+    list_filter = ["is_superuser", "is_active"]
+    fieldsets = [
+        (None, {"fields": ["username", "password", "seen"]}),
+        (_("Personal info"), {"fields": ["first_name", "last_name", "email"]}),
+        (_("Permissions"), {"fields": ["is_active", "is_staff", "is_superuser"]}),
+        (_("Important dates"), {"fields": ["last_login", "date_joined"]}),
+    ]
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        if not obj.is_active:
+            for membership in obj.memberships.all():
+                membership.project.lock()
+                entry.step_down(access.user(request), membership)

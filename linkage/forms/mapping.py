@@ -1,0 +1,149 @@
+"""The mapping page's forms: the id columns, and one row for each field."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from django import forms
+from django.http import QueryDict
+from django.utils.translation import gettext_lazy as _
+
+from linkage.models import Mapping
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.guess.headers import words
+from linkage.pipeline.spec import MOST_FIELDS, Field, Kind, Side, Spec
+from linkage.services import datasets, mappings
+
+if TYPE_CHECKING:
+    from linkage.pipeline.clean.preview import Preview
+
+KIND_NAMES = {
+    Kind.FULL_NAME: _("Full name"),
+    Kind.GIVEN_NAME: _("Given name"),
+    Kind.MIDDLE_NAME: _("Middle name"),
+    Kind.SURNAME: _("Surname"),
+    Kind.MOTHER_NAME: _("Mother's name"),
+    Kind.OTHER_NAME: _("Another relative's name"),
+    Kind.DATE: _("Date"),
+    Kind.YEAR: _("Year"),
+    Kind.MONTH: _("Month"),
+    Kind.DAY: _("Day"),
+    Kind.SEX: _("Sex"),
+    Kind.MUNICIPALITY: _("Municipality"),
+    Kind.CODE: _("Code (near misses count)"),
+    Kind.CATEGORY: _("Category (equal or not)"),
+    Kind.TEXT: _("Other text"),
+}
+LAYOUT_NAMES = {"dmy": _("Day, month, year"), "mdy": _("Month, day, year"), "ymd": _("Year, month, day")}
+
+
+class _Columns(forms.MultipleChoiceField):
+    """Several selects of one name, kept in order; the last is blank, to add a column."""
+
+    def to_python(self, value: Any) -> list[str]:
+        return [column for column in super().to_python(value) or [] if column]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One file's side of a field's row."""
+
+    side: Side
+    columns: forms.BoundField
+    chosen: list[str]
+    layout: forms.BoundField
+    preview: "Preview | None"
+
+
+class FieldForm(forms.Form):
+    name = forms.CharField(label=_("Field name"), max_length=60, required=False)
+    kind = forms.ChoiceField(label=_("Kind"), choices=KIND_NAMES.items())
+    weight = forms.FloatField(label=_("Weight"), required=False, min_value=0.001, max_value=1000)
+
+    def __init__(self, data: QueryDict, prefix: str, mapping: Mapping) -> None:
+        super().__init__(data, prefix=prefix)
+        self.mapping = mapping
+        layouts = [("", _("Layout: from the values")), *LAYOUT_NAMES.items()]
+        for side, dataset in mapping.datasets.items():
+            self.fields[side] = _Columns(choices=[(c, c) for c in dataset.columns], required=False)
+            self.fields[f"layout_{side}"] = forms.ChoiceField(choices=layouts, required=False)
+
+    def field(self) -> Field:
+        """As far as the row is filled in: a side may have no column yet."""
+        self.is_valid()
+        given, b = self.cleaned_data, "b" if self.mapping.dataset_b else "a"
+        kind, columns = Kind(given.get("kind", Kind.TEXT)), [tuple(given.get(side, ())) for side in ("a", b)]
+        layouts = [given.get(f"layout_{side}") or None if kind is Kind.DATE else None for side in ("a", b)]
+        name = given.get("name") or "_".join(words(" ".join(columns[0][:1])).split()) or kind.value
+        missing = tuple(self.data.getlist(self.add_prefix("missing")))  # type: ignore[attr-defined]
+        return Field(name, kind, columns[0], columns[1], given.get("weight"), layouts[0], layouts[1], missing)
+
+    def declared(self) -> Field:
+        """As it will be once confirmed."""
+        return mappings.inheriting(self.field(), self.mapping.asked)
+
+    def cells(self) -> list[Cell]:
+        from linkage.pipeline.clean.preview import preview  # loads Numba, which most pages never need
+
+        field, cells = self.declared(), []
+        for side, dataset in self.mapping.datasets.items():
+            columns = field.columns(side)
+            seen = (
+                preview(datasets.first_rows(dataset), replace(field, a=columns, b=columns), side)
+                if columns
+                else None
+            )
+            cells.append(Cell(side, self[side], [*columns, ""], self[f"layout_{side}"], seen))
+        return cells
+
+
+class MappingForm(forms.Form):
+    """Always bound. The posted `rows` name the field rows in their order, so any can be added or removed."""
+
+    def __init__(self, data: QueryDict, mapping: Mapping) -> None:
+        super().__init__(data)
+        self.mapping = mapping
+        for side, dataset in mapping.datasets.items():
+            choices = [("", _("None: use row numbers")), *((column, column) for column in dataset.columns)]
+            self.fields[f"id_{side}"] = forms.ChoiceField(choices=choices, required=False)
+        prefixes = [p for p in dict.fromkeys(data.getlist("rows")) if p.isalnum() and p != data.get("remove")]
+        self.rows = [FieldForm(data, prefix, mapping) for prefix in prefixes[:MOST_FIELDS]]
+        if ("add" in data or not self.rows) and len(self.rows) < MOST_FIELDS:
+            prefix = next(f"f{n}" for n in range(2 * MOST_FIELDS) if f"f{n}" not in data.getlist("rows"))
+            self.rows.append(FieldForm(QueryDict(f"{prefix}-kind={Kind.TEXT}"), prefix, mapping))
+
+    @classmethod
+    def showing(cls, spec: Spec, mapping: Mapping) -> "MappingForm":
+        """Of the missing values, the form carries only those that the mapping does not hold yet."""
+        data = QueryDict(mutable=True)
+        data.update({"id_a": spec.id_a or "", "id_b": spec.id_b or ""})
+        for place, field in enumerate(spec.fields):
+            data.appendlist("rows", f"f{place}")
+            held = mappings.inheriting(replace(field, missing=()), mapping.asked).missing
+            new = tuple(value for value in field.missing if value not in held)
+            for name, value in (vars(field) | {"missing": new}).items():
+                values = value if isinstance(value, tuple) else [] if value is None else [value]
+                data.setlist(f"f{place}-{name}", [str(each) for each in values])
+        return cls(data, mapping)
+
+    def ids(self) -> list[tuple[Side, str, forms.BoundField]]:
+        return [(side, dataset.name, self[f"id_{side}"]) for side, dataset in self.mapping.datasets.items()]
+
+    def spec(self) -> Spec:
+        """Raises InputError with what is left to do."""
+        if not all([self.is_valid(), *(row.is_valid() for row in self.rows)]):
+            raise InputError("Correct the settings marked below.")
+        fields = tuple(field for field in map(FieldForm.field, self.rows) if field.a or field.b)
+        if not fields:
+            raise InputError("Choose at least one field to compare.")
+        for cell in (cell for row in self.rows for cell in row.cells()):
+            dataset = self.mapping.datasets[cell.side]
+            # In a longer file, the rows further down may yet settle the layout.
+            if cell.preview and cell.preview.ambiguous and (dataset.rows or 0) <= datasets.SAMPLE_ROWS:
+                raise InputError(
+                    "Say how the dates of column %(column)s in %(file)s are laid out.",
+                    column=cell.chosen[0],
+                    file=dataset.name,
+                )
+        id_a = self.cleaned_data["id_a"] or None
+        id_b = self.cleaned_data.get("id_b", id_a) or None
+        return Spec(fields, id_a, id_b, dedupe=self.mapping.dataset_b is None)

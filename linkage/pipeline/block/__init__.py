@@ -1,1 +1,0 @@
-"""Finds the pairs worth a closer look, without comparing them all."""

@@ -1,0 +1,123 @@
+"""Scores and ranks each B record's candidates, marks the doubtful ones, and sets the starting cutoffs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from compute import Weights
+from linkage.pipeline.decide.assign import group_numbers, group_starts
+from linkage.pipeline.decide.rules import ruled_zones
+from linkage.pipeline.examine.examiner import Examined, Examiner
+from linkage.pipeline.model.judge import judge, looks_related
+from linkage.pipeline.model.weights import SURE, as_weights, fit_weights, starting_cutoffs
+from linkage.pipeline.plan.plan import PAPER_CUTOFFS, SMALL_FLOOR, Plan, Study, with_given_cutoffs
+from linkage.pipeline.shared.results import UNFORCED, Array, Candidates, Reason, Zone
+from linkage.pipeline.spec import TOP_SCORE, Cutoffs, Method
+
+
+@dataclass(frozen=True)
+class Ranked:
+    candidates: Candidates
+    effects: Array | None  # the model's, for each candidate
+    weights: Weights
+    cutoffs: Cutoffs
+    rescued: Array  # for each candidate: blocking did not offer it
+    blocks: Array  # for each candidate: the blocking keys that it shares
+
+
+def rank(plan: Plan, studied: Study, pairs: Examined, examiner: Examiner) -> Ranked:
+    spec = plan.spec
+    # Sums of floats depend on their order, so the order must not depend on the files'.
+    pairs = pairs.take(_fixed_order(pairs))
+    record = group_numbers(pairs.row_b)
+    modelled = examiner.modelled
+    weights, forced = plan.scoring, np.full(len(pairs), UNFORCED, np.int8)
+    reason = np.zeros(len(pairs), np.int8)
+    probability, effects = np.full(len(pairs), np.nan), None
+
+    if modelled:
+        judged = judge(examiner, pairs, record, studied.count_b)
+        probability, effects = judged.probability, judged.effects
+        leading = np.flatnonzero(probability == _best_of(probability, record))
+        start = np.array(plan.weights, float)
+        weights = as_weights(
+            studied.traits, fit_weights(start, pairs.dice[leading], probability[leading]), studied.present
+        )
+        score = weighted_score(pairs.dice, weights)
+        reason[probability < SURE] = Reason.WEAK
+        kin = (probability < SURE) & (judged.related > (1 - probability) / 2)
+        signs = looks_related(studied.traits, pairs.levels, examiner.concealed)
+        reason[kin | signs & (probability + judged.related > 0.5)] = Reason.RELATIVE
+        merit = probability
+    else:
+        score = pairs.whole if spec.fields or not spec.key_a else np.full(len(pairs), TOP_SCORE, np.int16)
+        if spec.method is Method.RULES:
+            forced = ruled_zones(spec, pairs.similarity)
+        merit = np.where(forced == UNFORCED, Zone.DUBIOUS, forced) / 3 + score / (3 * TOP_SCORE + 1)
+
+    # A shared key settles a pair, unless the fields deny it outright or several A records have the key.
+    trusted = pairs.keyed & (score >= SMALL_FLOOR)
+    if not spec.dedupe:
+        trusted &= np.bincount(record, pairs.keyed)[record] == 1
+    reason[trusted] = Reason.NONE
+    reason[pairs.keyed & (score < SMALL_FLOOR) & (reason == Reason.NONE)] = Reason.WEAK
+    priority = np.empty(len(pairs), np.int32)
+    priority[np.argsort(-(merit + pairs.keyed), kind="stable")] = np.arange(len(pairs))
+    if not spec.dedupe:
+        rivalled = _rivalled(
+            score + TOP_SCORE * (pairs.keyed + (forced == Zone.MATCH)), record, pairs.row_a, spec.one_to_one
+        )
+        reason[rivalled] = Reason.RIVAL
+
+    order = np.argsort(pairs.row_b.astype(np.int64) << 32 | priority)
+    starts = group_starts(pairs.row_b[order])
+    place = np.arange(len(pairs)) - np.repeat(starts, np.diff(starts, append=len(pairs)))
+    arrays = (priority, score, probability, reason, pairs.keyed, forced, pairs.similarity, pairs.commonness)
+    candidates = Candidates(
+        pairs.row_a[order], pairs.row_b[order], place.astype(np.int16), *(a[order] for a in arrays)
+    )
+
+    cutoffs = PAPER_CUTOFFS
+    if modelled:
+        best = np.sort(order[starts])
+        cutoffs = starting_cutoffs(
+            score[best], probability[best], reason[best] != Reason.NONE, studied.count_b, plan.floor
+        )
+    effects = None if effects is None else effects[order]
+    cutoffs = with_given_cutoffs(spec, cutoffs)
+    return Ranked(candidates, effects, weights, cutoffs, pairs.rescued[order], pairs.blocks[order])
+
+
+def weighted_score(dice: Array, weights: Weights) -> Array:
+    """What `Weights` describes, from the parts' Dices."""
+    total, present = np.zeros(len(dice), np.int32), np.zeros(len(dice), np.int32)
+    for part, weight in enumerate(weights.weights):
+        total += weight * np.maximum(dice[:, part], 0)
+        present += weight * (dice[:, part] >= 0)
+    return (total // np.maximum(present, max(weights.least, 1))).astype(np.int16)
+
+
+def _fixed_order(pairs: Examined) -> Array:
+    """By B record and then by A record, each in the order of their ties."""
+    order = np.argsort(pairs.row_b.astype(np.int64) << 32 | pairs.tie_a >> 31)
+    starts = group_starts(pairs.row_b[order])
+    sizes = np.diff(starts, append=len(order))
+    turn = np.argsort(pairs.tie_b[order[starts]], kind="stable")
+    moved = starts[turn] - (np.cumsum(sizes[turn]) - sizes[turn])
+    return order[np.arange(len(order)) + np.repeat(moved, sizes[turn])]
+
+
+def _best_of(values: Array, group: Array) -> Array:
+    """For each pair, the largest value in its group."""
+    best = np.zeros(group.max(initial=0) + 1, values.dtype)
+    np.maximum.at(best, group, values)
+    return best[group]
+
+
+def _rivalled(score: Array, record: Array, row_a: Array, one_to_one: bool) -> Array:
+    """Whether another pair that wants one of the same records scores as well."""
+    rivalled = np.zeros(len(score), bool)
+    for group in [record, *([np.unique(row_a, return_inverse=True)[1]] if one_to_one else [])]:
+        top = score == _best_of(score, group)
+        rivalled |= ~top | (np.bincount(group, top)[group] > 1)
+    return rivalled

@@ -1,0 +1,199 @@
+"""Finds the values of a shared key that many different people hold, whether or not they were declared.
+
+How often a value occurs does not tell: a patient may have hundreds of visits. So the names and dates of
+the records that hold it are compared. A run on the key alone uses the name and date columns that
+Pareia recognises in each file, for this purpose only.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from linkage.pipeline.clean.dates import read_dates
+from linkage.pipeline.clean.survey import Survey, records_of
+from linkage.pipeline.encode.files import Source
+from linkage.pipeline.encode.records import Encoded, encode, shared_keys
+from linkage.pipeline.encode.spool import Spool
+from linkage.pipeline.errors import InputError, Message
+from linkage.pipeline.examine.examiner import dice_of
+from linkage.pipeline.guess.mapping import guess_spec
+from linkage.pipeline.read import Table
+from linkage.pipeline.shared.hashing import Counts, count, hash_rows
+from linkage.pipeline.shared.results import Array
+from linkage.pipeline.shared.threads import ordered_map
+from linkage.pipeline.spec import DATE_LAYOUTS, Kind, Method, Spec
+from linkage.pipeline.traits import Role, Trait, traits_of
+
+LEAST_PEOPLE = 4  # who make a value a filler
+LEAST_ALONE = 9  # records like no other make it one too, even among one person's many
+MOST_RECORDS, NEIGHBOURS = 32, 4  # of a value's distinct records, those looked at; and with how many each
+# A name or date with one slip has about the first Dice. Strangers' whole filters seldom reach the second.
+PART_AGREES, WHOLE_AGREES = 6500, 7500
+AGREEING_SHARE = 0.4  # of the parts that both records have: two of five, two of three, one of two
+HEAP = 20  # records with one value, worth a warning when nothing shows whose they are
+
+
+@dataclass(frozen=True)
+class _Holders:
+    keys: Array
+    filters: Array  # uint64[n, parts, words]
+
+    def take(self, rows: Array) -> "_Holders":
+        return _Holders(self.keys[rows], self.filters[rows])
+
+
+def without_fillers(
+    spools: tuple[Spool, Spool], sources: Sequence[Source]
+) -> tuple[tuple[Spool, Spool], list[Message]]:
+    """The spools, with such values missing from now on; and what the user should be told."""
+    a, b = spools
+    if not a.spec.key_a:
+        return spools, []
+    files = [a] if a is b else [a, b]
+    keys, records = _repeated_keys(files)
+    if not len(keys):
+        return spools, []
+    witnesses, unjudged = _witnesses(files, sources, count(keys))
+    agrees = WHOLE_AGREES if a.encoded and a.spec.method is Method.FULL else PART_AGREES
+    found = [_of_many_people(_sampled(each), agrees) for each in witnesses]
+    void, told = np.isin(keys, np.concatenate([keys[:0], *found])), []
+    if void.any():
+        files = [replace(spool, fillers=keys[void]) for spool in files]
+        told.append(
+            Message(
+                "Values of the shared key that many different people hold were treated as missing. "
+                "Values: %(values)s. Records: %(records)s.",
+                {"values": f"{void.sum():,}", "records": f"{records[void].sum():,}"},
+            )
+        )
+    if unjudged and (most := records[~void].max(initial=0)) >= HEAP:
+        told.append(
+            Message(
+                "One value of the shared key is on %(records)s records, and no name or date shows whether "
+                "they are all one person's. If it is a filler, declare it missing.",
+                {"records": f"{most:,}"},
+            )
+        )
+    return (files[0], files[-1]), told
+
+
+def _witnesses(
+    files: list[Spool], sources: Sequence[Source], suspects: Counts
+) -> tuple[list[Iterator[_Holders]], bool]:
+    """The suspect values' records, in groups that can be compared; and whether a file had nothing to show."""
+    if files[0].encoded or _telling(files[0].spec):
+        return [(holders for spool in files for holders in _from_spool(spool, suspects))], False
+    tables = [source for source in sources if isinstance(source, Table)]
+    specs = [(table, _telling_spec(table, spool)) for table, spool in zip(tables, files, strict=False)]
+    groups = [_from_table(table, spec, suspects) for table, spec in specs if spec.fields]
+    return groups, len(groups) < len(files)
+
+
+def _repeated_keys(files: list[Spool]) -> tuple[Array, Array]:
+    """The values that could link someone and are on enough records to be a filler; and on how many."""
+
+    def keys_of(spool: Spool) -> Iterator[Array]:
+        return ordered_map(lambda shard: spool.keys(spool.records(shard)), spool.shards)
+
+    smaller, *larger = sorted(files, key=lambda spool: spool.rows)
+    keys, records = np.unique(np.concatenate(list(keys_of(smaller))), return_counts=True)
+    wanted = keys != 0
+    for spool in larger:
+        places, others = count(keys, np.arange(1, len(keys) + 1, dtype=np.int32)), np.zeros_like(records)
+        for found in map(places.of, keys_of(spool)):
+            np.add.at(others, found[found > 0] - 1, 1)
+        records, wanted = records + others, others > 0
+    wanted &= records >= LEAST_PEOPLE
+    return keys[wanted], records[wanted]
+
+
+def _telling(spec: Spec) -> list[Trait]:
+    """What stays the same all through a life, and differs between people."""
+    return [trait for trait in traits_of(spec) if trait.is_name or trait.role is Role.DATE]
+
+
+def _telling_spec(table: Table, spool: Spool) -> Spec:
+    """The names and dates that are recognised in one file, and its key."""
+    try:
+        fields = [field for trait in _telling(guess_spec(table, None)) for field in trait.fields]
+    except InputError:
+        fields = []
+    key = spool.spec.key_column(spool.side)
+    others = tuple(field for field in fields if key not in field.a)
+    return Spec(others, key_a=key, key_b=key, key_missing=spool.spec.missing_keys)
+
+
+def _holders(records: Encoded, spec: Spec) -> _Holders:
+    parts = [trait.part + step for trait in _telling(spec) for step in range(len(trait.parts))]
+    if not records.parts.shape[1]:  # encoded for the `full` method
+        return _Holders(records.key, records.whole[:, None])
+    return _Holders(records.key, records.parts[:, parts] if parts else records.parts)
+
+
+def _from_spool(spool: Spool, suspects: Counts) -> Iterator[_Holders]:
+    def read(shard: int) -> _Holders | None:
+        records = spool.records(shard)
+        records = records.filter(suspects.of(spool.keys(records)) > 0)
+        return _holders(spool.encode(records), spool.spec) if len(records) else None
+
+    return filter(None, ordered_map(read, spool.shards))
+
+
+def _from_table(table: Table, spec: Spec, suspects: Counts) -> Iterator[_Holders]:
+    # Nobody is asked about a layout: these dates are compared only with those of their own column.
+    layouts: dict[str, str] = {}
+    for records in records_of(table, spec, "a"):
+        layouts = layouts or {f.name: _layout(records[f.name]) for f in spec.fields if f.kind is Kind.DATE}
+        records = records.filter(suspects.of(shared_keys(records, spec)) > 0)
+        if len(records):
+            yield _holders(encode(records, spec, Survey(0, layouts, {name: [] for name in layouts})), spec)
+
+
+def _layout(dates: pa.Array) -> str:
+    return max(DATE_LAYOUTS, key=lambda layout: np.count_nonzero(read_dates(dates, layout)))
+
+
+def _sampled(batches: Iterable[_Holders]) -> _Holders | None:
+    """Sorted by key. Memory grows with the number of keys, not of records."""
+    waiting: list[_Holders] = []
+    for batch in batches:
+        waiting.append(batch)
+        if sum(len(each.keys) for each in waiting) > 2 * len(waiting[0].keys):
+            waiting = [_thinned(waiting)]
+    return _thinned(waiting) if waiting else None
+
+
+def _thinned(batches: list[_Holders]) -> _Holders:
+    """Each key's distinct records with the lowest hashes, so that the order of rows does not matter."""
+    keys, filters = np.concatenate([b.keys for b in batches]), np.concatenate([b.filters for b in batches])
+    content = hash_rows(filters.reshape(len(keys), filters.shape[1] * filters.shape[2]))
+    rows = np.lexsort((content, keys))
+    is_new = (np.diff(keys[rows], prepend=0) != 0) | (np.diff(content[rows], prepend=0) != 0)
+    rows = rows[is_new & (content[rows] != 0)]
+    place = np.arange(len(rows)) - np.searchsorted(keys[rows], keys[rows])
+    return _Holders(keys, filters).take(rows[place < MOST_RECORDS])
+
+
+def _of_many_people(sample: _Holders | None, agrees: int) -> Array:
+    """A key's people are its records divided by how many, on average, each one is like (itself included).
+
+    Records are in random order, so each is compared only with the next few.
+    """
+    if sample is None:
+        return np.empty(0, np.int64)
+    keys, firsts, sizes = np.unique(sample.keys, return_index=True, return_counts=True)
+    group, alike = np.repeat(np.arange(len(keys)), sizes), np.zeros(len(keys))
+    alone = np.ones(len(group), bool)
+    for step in range(1, NEIGHBOURS + 1):
+        rows = np.flatnonzero(sizes[group] >= max(LEAST_PEOPLE, step + 1))
+        first = firsts[group[rows]]
+        others: Array = first + (rows - first + step) % sizes[group[rows]]
+        dice = dice_of(sample.filters[rows], sample.filters[others])
+        like: Array = (dice >= agrees).sum(axis=1) >= AGREEING_SHARE * (dice >= 0).sum(axis=1)
+        alike += np.bincount(group[rows], like, len(keys))
+        alone[rows[like]] = alone[others[like]] = False
+    share = alike / (sizes * np.clip(sizes - 1, 1, NEIGHBOURS))
+    many = sizes >= LEAST_PEOPLE * (1 + (sizes - 1) * share)
+    return keys[many | (np.bincount(group[alone], minlength=len(keys)) >= LEAST_ALONE)]

@@ -1,0 +1,206 @@
+"""Chooses blocking keys from the data, and tells what they will cost.
+
+A key is a set of atoms (see `Trait.atoms`); two records are compared if they agree on every atom of some
+key. Keys are picked greedily to cover simulated recording errors, within a budget of comparisons.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.search.index import key_hashes
+from linkage.pipeline.shared.hashing import count
+from linkage.pipeline.shared.results import Array
+from linkage.pipeline.spec import Kind, Spec
+from linkage.pipeline.traits import Role, Trait, first_of, traits_of
+
+Key = tuple[int, ...]
+ALL_PAIRS, PAPER = "all pairs", "paper"
+MOST_KEYS, MOST_GIVEN_KEYS = 20, 64
+FEW_PAIRS, LEAST_BUDGET, BUDGET_PER_RECORD = 20_000_000, 10_000_000, 12
+_TRIALS = 16_384
+# How often a record of middling quality has each thing wrong. Only their rough order matters.
+_ERROR_RATES = {Role.SEX: 0.02, Role.CATEGORY: 0.12, Role.CODE: 0.12, Role.TEXT: 0.3}
+_GIVEN_WRONG, _SECOND_WRONG, _LAST_WRONG, _DATE_PIECE_WRONG, _ALL_WRONG = 0.06, 0.2, 0.12, 0.03, 0.015
+
+
+@dataclass(frozen=True)
+class KeyCost:
+    """Both figures count comparisons, and are estimates when a file is larger than its sample."""
+
+    key: str
+    comparisons: int
+    largest_block: int
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The atoms of a sample of each file, and the files' sizes."""
+
+    a: Array
+    b: Array
+    count_a: int
+    count_b: int
+
+    @property
+    def budget(self) -> int:
+        return max(LEAST_BUDGET, BUDGET_PER_RECORD * (self.count_a + self.count_b))
+
+    def cost(self, key: Key) -> tuple[int, int]:
+        """Comparisons in all, and in the largest block."""
+        if not key:
+            return self.count_a * self.count_b, self.count_a * self.count_b
+        hashes = key_hashes(self.b, key)
+        met = count(key_hashes(self.a, key)).of(hashes)
+        scale = self.count_a / self.a.shape[1] * self.count_b / self.b.shape[1]
+        hit = np.flatnonzero(met)
+        largest = (met[hit].astype(np.int64) * count(hashes[hit]).of(hashes[hit])).max(initial=0)
+        return round(int(met.sum()) * scale), round(int(largest) * scale)
+
+
+def atom_names(traits: tuple[Trait, ...]) -> list[str]:
+    return [atom for trait in traits for atom in trait.atoms]
+
+
+def show_key(key: Key, traits: tuple[Trait, ...]) -> str:
+    names = atom_names(traits)
+    return " + ".join(names[atom] for atom in key) or ALL_PAIRS
+
+
+def parse_keys(spec: Spec) -> list[Key]:
+    """The spec's own keys, with `paper` spelt out."""
+    names, keys = atom_names(traits_of(spec)), []
+    for text in (key for given in spec.blocking for key in (paper_keys(spec) if given == PAPER else [given])):
+        pieces = [piece.strip() for piece in text.split(" + " if " + " in text or text in names else "+")]
+        if unknown := [piece for piece in pieces if piece not in names and text != ALL_PAIRS]:
+            raise InputError(
+                "A blocking key names %(piece)s. Keys are made of these, joined with +: %(choices)s.",
+                piece=unknown[0],
+                choices=", ".join(names),
+            )
+        keys.append(tuple(sorted({names.index(piece) for piece in pieces if text != ALL_PAIRS})))
+    if len(keys) > MOST_GIVEN_KEYS:
+        raise InputError("A run takes at most %(most)s blocking keys.", most=MOST_GIVEN_KEYS)
+    return list(dict.fromkeys(keys))
+
+
+def paper_keys(spec: Spec) -> tuple[str, ...]:
+    """The predicate of Pita et al. (2018), Fig. 1."""
+    traits = traits_of(spec)
+    name, date = first_of(traits, Role.NAME), first_of(traits, Role.DATE)
+    mother, town = (
+        next((t for t in traits if t.fields[0].kind is kind), None)
+        for kind in (Kind.MOTHER_NAME, Kind.MUNICIPALITY)
+    )
+    if not (name and date and mother and town):
+        raise InputError(
+            "The paper's blocking needs a name, a mother's name, a birth date and a municipality."
+        )
+    return (
+        f"{name.name}.given + {mother.name}.given + {town.name}",
+        f"{name.name}.last + {mother.name}.last + {date.name}.year",
+    )
+
+
+def choose_keys(traits: tuple[Trait, ...], samples: Samples) -> list[Key]:
+    if samples.count_a * samples.count_b <= FEW_PAIRS:
+        return [()]
+    survives = _simulate_errors(traits, samples)
+    keys, costs = _possible_keys(traits, samples)
+    covers = np.array([np.bitwise_and.reduce(survives[list(key)]) for key in keys])
+    used = sorted({atom for key in keys for atom in key})
+    masks = np.array([sum(1 << used.index(atom) for atom in key) for key in keys], np.int64)
+    measured, chosen = np.zeros(len(keys), bool), list[int]()
+    unfound = np.full(survives.shape[1], np.uint64(2**64 - 1))
+    gains = np.bitwise_count(covers).sum(axis=1)
+    while len(chosen) < MOST_KEYS and len(keys):
+        left = samples.budget - costs[chosen].sum()
+        # A key also takes one of the few places, so a wide key is worth more than several narrow ones.
+        worth = gains / (costs + 1 + 3 * max(left, 0) / (MOST_KEYS - len(chosen)))
+        affordable = costs <= left
+        if (affordable & (gains > 1)).any():
+            worth *= affordable
+        elif chosen:
+            break
+        best = int(worth.argmax())
+        if not measured[best]:  # Atoms are not independent, so an estimate is checked before it is used.
+            cost, measured[best] = samples.cost(keys[best])[0], True
+            wider = masks & ~masks[best] == 0
+            costs[wider] = np.maximum(costs[wider], cost)
+            costs[best] = cost
+            continue
+        chosen = [index for index in chosen if masks[best] & ~masks[index]] + [best]
+        unfound &= ~covers[best]
+        gains = np.bitwise_count(covers & unfound).sum(axis=1)
+    return [keys[index] for index in chosen]
+
+
+def _possible_keys(traits: tuple[Trait, ...], samples: Samples) -> tuple[list[Key], Array]:
+    """Sets of up to five atoms, grown only while they are dear; and their costs, were atoms independent."""
+    pairs = samples.count_a * samples.count_b
+    few = Samples(samples.a[:, :5_000].copy(), samples.b[:, :5_000].copy(), samples.count_a, samples.count_b)
+    shares = [few.cost((atom,))[0] / pairs for atom in range(len(samples.a))]
+    usable = [atom for atom in range(len(shares)) if samples.a[atom].any() and samples.b[atom].any()]
+    usable = sorted(sorted(usable, key=lambda atom: shares[atom])[:24])
+    clashes = _redundant_atoms(traits)
+    found: dict[Key, float] = {}
+    growing: dict[Key, float] = {(): pairs}
+    for _ in range(5):
+        growing = {
+            (*key, atom): cost * shares[atom]
+            for key, cost in growing.items()
+            if cost > samples.budget / MOST_KEYS / 2
+            for atom in usable
+            if atom > max(key, default=-1) and clashes[atom].isdisjoint(key)
+        }
+        found |= growing
+    bound = max(samples.budget, 4 * min(found.values(), default=0))
+    found = {key: cost for key, cost in found.items() if cost <= bound}
+    return list(found), np.array(list(found.values()))
+
+
+def _redundant_atoms(traits: tuple[Trait, ...]) -> list[set[int]]:
+    """For each atom, the earlier ones beside which it adds nothing, or makes a key that already exists."""
+    clashes: list[set[int]] = []
+    for trait in traits:
+        within: list[list[int]] = [[]]
+        if trait.is_name:
+            within = [[], [], [], [0], [2]]
+        elif trait.role is Role.DATE:
+            within = [[], [0], [0], [0, 2], [0, 1, 2, 3]]
+        clashes += [{trait.atom + other for other in others} for others in within]
+    return clashes
+
+
+def _simulate_errors(traits: tuple[Trait, ...], samples: Samples) -> Array:
+    """uint64[atoms, trials / 64]: in which simulated true pairs each atom still agrees.
+
+    Gaps are drawn from the samples. Errors cluster: some records are much worse than others.
+    """
+    rng = np.random.default_rng(0)
+    quality = rng.choice([0.5, 1.5, 3.0], _TRIALS, p=[0.6, 0.25, 0.15])
+
+    def right(rate: float) -> Array:
+        return rng.random(_TRIALS) >= rate * quality
+
+    agrees: list[Array] = []
+    for trait in traits:
+        if trait.is_name:
+            given, second, last = right(_GIVEN_WRONG), right(_SECOND_WRONG), right(_LAST_WRONG)
+            pieces = [
+                given,
+                second,
+                last,
+                given | (rng.random(_TRIALS) < 0.6),
+                last | (rng.random(_TRIALS) < 0.4),
+            ]
+        elif trait.role is Role.DATE:
+            year, month, day = (right(_DATE_PIECE_WRONG) for _ in range(3))
+            pieces = [year & month & day, year, month, day, month & day]
+        else:
+            pieces = [right(_ERROR_RATES[trait.role])]
+        intact = right(_ALL_WRONG)
+        agrees += [piece & intact for piece in pieces]
+    present = [atoms[:, rng.integers(atoms.shape[1], size=_TRIALS)] != 0 for atoms in (samples.a, samples.b)]
+    return np.packbits(np.array(agrees) & present[0] & present[1], axis=1).view(np.uint64)

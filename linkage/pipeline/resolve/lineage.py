@@ -1,0 +1,136 @@
+"""Finds the records of a file again in a newer version of it (docs/files.md)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkage.pipeline.clean.survey import records_of
+from linkage.pipeline.encode.files import EncodedFile, Source, unpack
+from linkage.pipeline.encode.records import OPEN_KEY
+from linkage.pipeline.examine.examiner import dice_of
+from linkage.pipeline.read import Table
+from linkage.pipeline.shared import bloom
+from linkage.pipeline.shared.hashing import hash_rows
+from linkage.pipeline.shared.results import Array
+from linkage.pipeline.shared.text import bytes_of, fold, hash_texts
+from linkage.pipeline.spec import Side, Spec
+from linkage.pipeline.traits import Role, traits_of
+
+# A slip or a dropped surname leaves a value's Dice above this; another person's name or date falls below.
+_ALIKE = 7_000
+_COARSE = (Role.SEX, Role.CATEGORY)  # Strangers often agree on these.
+
+
+@dataclass(frozen=True)
+class Followed:
+    """One entry for each record that is in both versions."""
+
+    old: Array
+    new: Array
+    changed: Array  # bool
+    reassigned: Array  # further old rows, whose id now belongs to someone else
+
+
+def follow(old: Source, new: Source, spec: Spec, side: Side, free_old: Array, free_new: Array) -> Followed:
+    """Pairs rows that are marked free: equal rows in order, then by id, then by the compared fields.
+
+    An id or a set of fields pairs two rows only if no other free row of either version has it.
+    """
+    shared = sorted(set(_columns(old)) & set(_columns(new)))
+    free = [free_old.copy(), free_new.copy()]
+
+    def paired(hashes: list[Array], in_order: bool = False) -> tuple[Array, Array]:
+        rows = [np.flatnonzero(left & (each != 0)) for each, left in zip(hashes, free, strict=True)]
+        places = _join(hashes[0][rows[0]], hashes[1][rows[1]], in_order)
+        return rows[0][places[0]], rows[1][places[1]]
+
+    def claim(rows: tuple[Array, Array]) -> tuple[Array, Array]:
+        free[0][rows[0]] = free[1][rows[1]] = False
+        return rows
+
+    equal = claim(paired([_row_hashes(version, shared) for version in (old, new)], in_order=True))
+    moved, suspects = [], equal[0][:0]
+    if free[0].any() and free[1].any():
+        ids, fields = zip(*(_id_and_field_hashes(version, spec, side) for version in (old, new)), strict=True)
+        by_id = paired(list(ids))
+        other = _someone_else(old, new, spec, side, by_id)
+        moved = [claim((by_id[0][~other], by_id[1][~other]))]
+        moved.append(claim(paired(list(fields))))
+        suspects = by_id[0][other]
+    rows_old, rows_new = map(np.concatenate, zip(equal, *moved, strict=True))
+    return Followed(
+        rows_old, rows_new, np.arange(len(rows_old)) >= len(equal[0]), suspects[free[0][suspects]]
+    )
+
+
+def _join(left: Array, right: Array, in_order: bool) -> tuple[Array, Array]:
+    """The places of equal values. Repeated ones are paired `in_order`, or else not at all."""
+    orders = [np.argsort(values, kind="stable") for values in (left, right)]
+    left, right = left[orders[0]], right[orders[1]]
+    first, start = np.searchsorted(left, left), np.searchsorted(right, left)
+    count, occurrence = np.searchsorted(right, left, "right") - start, np.arange(len(left)) - first
+    found = (
+        occurrence < count if in_order else (count == 1) & (np.searchsorted(left, left, "right") == first + 1)
+    )
+    return orders[0][found], orders[1][(start + occurrence)[found]]
+
+
+def _columns(version: Source) -> list[str]:
+    return version.columns if isinstance(version, Table) else []
+
+
+def _row_hashes(version: Source, columns: list[str]) -> Array:
+    if isinstance(version, Table):
+        return np.concatenate([hash_texts(batch.columns) | 1 for batch in version.batches(columns)])
+    return np.concatenate([unpack(batch, version.spec).tie | 1 for batch in version.batches()])
+
+
+def _id_and_field_hashes(version: Source, spec: Spec, side: Side) -> Array:
+    """int64[2, rows]. 0 for a blank id, and where fewer than two fields could tell people apart."""
+    pieces = []
+    for batch, filters in _filters(version, spec, side):
+        ids = batch["id"] if "id" in batch.column_names else pa.repeat("", len(batch))
+        blank, telling = np.asarray(pc.equal(ids, "")), filters.any(axis=2).sum(axis=1) > 1
+        fields = hash_rows(filters.reshape(len(batch), filters[0].size))
+        pieces.append([np.where(blank, 0, hash_texts([ids])), fields * telling])
+    return np.concatenate(pieces, axis=1)
+
+
+def _filters(version: Source, spec: Spec, side: Side) -> Iterator[tuple[pa.RecordBatch, Array]]:
+    """Each batch, with uint64[rows, fields, words] for its fields other than sex and categories.
+
+    Values are taken as text, so that a version whose dates cannot be read is still followed.
+    """
+    if isinstance(version, EncodedFile):
+        traits = [trait for trait in traits_of(version.spec) if trait.role not in _COARSE]
+        parts = [trait.part + step for trait in traits for step in range(len(trait.parts))]
+        yield from ((batch, unpack(batch, version.spec).parts[:, parts]) for batch in version.batches())
+        return
+    names = [field.name for trait in traits_of(spec) if trait.role not in _COARSE for field in trait.fields]
+    masks = bloom.bigram_masks(OPEN_KEY, "lineage", bloom.PART_BITS, 1)
+    for batch in records_of(version, spec, side) if spec.columns(side) else version.batches([]):
+        filters = np.zeros((len(batch), len(names), bloom.PART_WORDS), np.uint64)
+        for part, name in enumerate(names):
+            bloom.add_bigrams(bytes_of(fold(batch[name])), masks, filters, part)
+        yield batch, filters
+
+
+def _someone_else(old: Source, new: Source, spec: Spec, side: Side, rows: tuple[Array, Array]) -> Array:
+    """Whether most of the fields that two rows both have are unlike. Two secret keys cannot be compared."""
+    rekeyed = isinstance(old, EncodedFile) and isinstance(new, EncodedFile) and old.check != new.check
+    if rekeyed or not len(rows[0]):
+        return np.zeros(len(rows[0]), bool)
+
+    def filters_of(version: Source, wanted: Array) -> Array:
+        ascending, pieces, start = np.sort(wanted), [], 0
+        for _, filters in _filters(version, spec, side):
+            first, end = np.searchsorted(ascending, [start, start + len(filters)])
+            pieces.append(filters[ascending[first:end] - start])
+            start += len(filters)
+        return np.concatenate(pieces)[np.searchsorted(ascending, wanted)]
+
+    dice = dice_of(filters_of(old, rows[0]), filters_of(new, rows[1]))
+    return np.asarray(((dice >= 0) & (dice < _ALIKE)).sum(axis=1) > (dice >= _ALIKE).sum(axis=1))

@@ -1,0 +1,225 @@
+"""Compares one shard of the larger file with the whole smaller file.
+
+Threads, RQ workers and Spark executors all run `Comparer.compare`, and leave its result in the work
+folder, where a stopped run finds it again.
+"""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, fields, replace
+from functools import cache, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from compute import Device, choose_devices
+from compute.device import Scorer
+from compute.hits import collect
+from compute.jit import frozen
+from linkage.pipeline.encode.records import Encoded
+from linkage.pipeline.encode.spool import Spool, open_spool
+from linkage.pipeline.plan.keys import Key
+from linkage.pipeline.plan.plan import Plan, load_plan
+from linkage.pipeline.search.index import Blocks, block_pairs, build_blocks, key_hashes, shared_key_hashes
+from linkage.pipeline.search.shortlist import KEPT, KEY_BONUS, Pairs, Shortlist
+from linkage.pipeline.shared.durable import is_intact
+from linkage.pipeline.shared.hashing import count
+from linkage.pipeline.shared.results import Array
+from linkage.pipeline.shared.stored import read_array, write_array, write_arrays
+from linkage.pipeline.shared.threads import ordered_map
+from linkage.pipeline.spec import TOP_SCORE
+
+_HITS_AT_ONCE = 1 << 20
+
+
+@dataclass(frozen=True)
+class Comparer:
+    plan: Plan
+    streamed: Spool
+    held: Encoded
+    blocks: list[Blocks]  # one for each blocking key, then one for the shared key if there is one
+    _scorers: dict[Device, Scorer] = field(default_factory=dict)
+
+    def compare(self, device: Device, shard: int) -> int:
+        """Returns the number of pairs compared."""
+        records = self.streamed.encode(self.streamed.records(shard))
+        folder, for_rescue = (
+            self.streamed.folder,
+            {f"whole-{shard}": records.whole, f"tie-{shard}": records.tie},
+        )
+        with ThreadPoolExecutor(1) as aside:
+            written = aside.submit(write_arrays, folder, for_rescue)
+            pairs, compared = self.shortlist(device, records, self.streamed.starts[shard])
+            written.result()
+        write_array(found_path(folder, shard), np.array([*pairs.arrays().values()], np.int64))
+        return compared
+
+    def shortlist(self, device: Device, records: Encoded, first_row: int) -> tuple[Pairs, int]:
+        plan, held, compared = self.plan, self.held, 0
+        if device not in self._scorers and plan.scored(held).size:
+            self._scorers[device] = device.scorer(plan.scored(held), plan.scoring)
+        best = ShardList(plan, records.tie, held.tie, first_row)
+        for queries, targets, keyed in self._pairs(device, records):
+            if device in self._scorers:
+                scores = self._scorers[device](
+                    plan.scored(records), queries, targets, 0 if keyed else plan.floor
+                )
+            else:
+                scores = np.full(len(queries), TOP_SCORE, np.int16)
+            best.offer(queries, targets, scores + KEY_BONUS if keyed else scores)
+            compared += len(queries)
+        return best.pairs(), compared + len(records) * len(held) * plan.search_all
+
+    def _pairs(self, device: Device, records: Encoded) -> Iterator[tuple[Array, Array, bool]]:
+        for key, blocks in zip(self.plan.keys, self.blocks, strict=False):
+            for queries, targets in block_pairs(blocks, key_hashes(records.atoms, key)):
+                yield queries, targets, False
+        if self.plan.spec.key_a:
+            for queries, targets in block_pairs(self.blocks[-1], shared_key_hashes(records.key)):
+                equal = records.key[queries] == self.held.key[targets]
+                yield queries[equal], targets[equal], True
+        if self.plan.search_all:
+            for queries, targets, _ in all_hits(
+                device, records.whole, self.held.whole, self.plan.search_cutoff
+            ):
+                yield queries, targets, False
+
+
+class ShardList:
+    """A shortlist fed with (row in the shard, held row), whichever of the two files is streamed."""
+
+    def __init__(self, plan: Plan, ties: Array, held_ties: Array, first_row: int) -> None:
+        self._plan, self._ties, self._held_ties, self._first = plan, ties, held_ties, first_row
+        self._best = Shortlist(len(held_ties if plan.streamed == "a" else ties))
+
+    def _earlier(self, queries: Array, targets: Array) -> Array:
+        """Within one file, a record's candidates are those before it in the order of their ties."""
+        later, earlier = self._ties[queries], self._held_ties[targets]
+        return (earlier < later) | ((earlier == later) & (targets < queries + self._first))
+
+    def offer(self, queries: Array, targets: Array, scores: Array) -> None:
+        kept = np.flatnonzero(scores > 0)
+        kept = kept[self._earlier(queries[kept], targets[kept])] if self._plan.spec.dedupe else kept
+        queries, targets, scores = queries[kept], targets[kept], scores[kept]
+        if self._plan.streamed == "a":
+            self._best.offer(Pairs.of(queries, targets, scores, self._ties[queries]))
+        else:
+            self._best.offer(Pairs.of(targets, queries, scores, self._held_ties[targets]))
+
+    def pairs(self) -> Pairs:
+        pairs = self._best.pairs()
+        getattr(pairs, f"row_{self._plan.streamed}")[:] += self._first
+        return pairs
+
+
+def all_hits(
+    device: Device, queries: Array, targets: Array, cutoff: int
+) -> Iterator[tuple[Array, Array, Array]]:
+    """Every (query, target, Dice) at or above the cutoff. A top-k would depend on how rows are sharded."""
+    if not len(queries) or not len(targets):
+        return
+    search = device.searcher(frozen(targets))
+    waiting = [(np.arange(len(queries), dtype=np.int32), max(4, min(64, _HITS_AT_ONCE // len(queries))))]
+    while waiting:
+        rows, most = waiting.pop()
+        size = max(1, _HITS_AT_ONCE // most)
+        if len(rows) > size:
+            waiting += [(rows[start : start + size], most) for start in range(0, len(rows), size)]
+            continue
+        hits = collect(search, frozen(queries[rows]), range(len(rows)), cutoff, min(most, len(targets)))
+        full = (np.bincount(hits.query, minlength=len(rows)) == most) & (most < len(targets))
+        kept = ~full[hits.query]
+        yield rows[hits.query[kept]], hits.target[kept], hits.score[kept]
+        waiting += [(rows[full], 16 * most)] * bool(full.any())
+
+
+def found_path(folder: Path, shard: int) -> Path:
+    return folder / f"found-{shard}.npy"
+
+
+def is_compared(folder: Path, shard: int) -> bool:
+    """A damaged result is removed, so that the shard is compared again."""
+    found = found_path(folder, shard)
+    if not found.exists():
+        return False
+    if all(is_intact(folder / f"{name}-{shard}.npy") for name in ("found", "whole", "tie")):
+        return True
+    found.unlink(missing_ok=True)
+    return False
+
+
+def merge(plan: Plan, found: Iterator[Pairs], count_b: int) -> Pairs:
+    """The shards' shortlists, in the shards' order, as one."""
+    if plan.streamed == "b":
+        return Pairs.join(list(found))
+    best = Shortlist(count_b)
+    for pairs in found:
+        best.offer(pairs)
+    return best.pairs()
+
+
+def read_found(folder: Path, shard: int) -> Pairs:
+    row_a, row_b, merit = read_array(folder, f"found-{shard}")
+    return Pairs(row_a.astype(np.int32), row_b.astype(np.int32), merit.copy())
+
+
+def make_comparer(plan: Plan, streamed: Spool, held: Encoded) -> Comparer:
+    left_out = surplus_copies(held)[0]
+
+    def indexed(key: Key | None) -> Blocks:
+        hashes = shared_key_hashes(held.key) if key is None else key_hashes(held.atoms, key)
+        hashes[left_out] = 0
+        return build_blocks(hashes)
+
+    keys: list[Key | None] = [*plan.keys, *[None] * bool(plan.spec.key_a)]
+    return Comparer(plan, streamed, held, list(ordered_map(indexed, keys)))
+
+
+def surplus_copies(held: Encoded) -> tuple[Array, Array]:
+    """The rows that repeat a record more often than a shortlist has places, and the first copy of each.
+
+    They are left out of the index, so that a record repeated 20,000 times makes no huge block.
+    """
+    rows = np.flatnonzero(count(held.content).of(held.content) > KEPT)
+    rows = rows[np.lexsort((held.tie[rows], held.content[rows]))]
+    first = np.searchsorted(held.content[rows], held.content[rows])
+    surplus = np.arange(len(rows)) - first >= KEPT
+    return rows[surplus], rows[first[surplus]]
+
+
+def publish(comparer: Comparer) -> None:
+    """Leave in the work folder what `link_shard` needs in another process."""
+    arrays = {f"held-{name}": array for name, array in comparer.held.arrays().items()}
+    for number, blocks in enumerate(comparer.blocks):
+        arrays |= {f"blocks-{number}-{name}": array for name, array in blocks._asdict().items()}
+    write_arrays(comparer.streamed.folder, arrays | {"fillers": comparer.streamed.fillers})
+    comparer.plan.save(comparer.streamed.folder)
+
+
+def link_shard(folder: Path, shard: int, backend: str = "auto") -> int:
+    """Compare one shard on one device, unless that is done already. Returns the pairs compared."""
+    if is_compared(folder, shard):
+        return 0
+    return published(folder).compare(_device(backend), shard)
+
+
+def published(folder: Path) -> Comparer:
+    """Memory-mapped, and kept for the next shard of the same run."""
+    return _published(folder, (folder / "plan.json").stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=1)
+def _published(folder: Path, _written: int) -> Comparer:
+    plan = load_plan(folder)
+    held = Encoded(*(read_array(folder, f"held-{each.name}") for each in fields(Encoded)))
+    blocks = [
+        Blocks(*(read_array(folder, f"blocks-{number}-{name}") for name in Blocks._fields))
+        for number in range(len(plan.keys) + bool(plan.spec.key_a))
+    ]
+    streamed = replace(open_spool(folder, plan.streamed, plan.spec), fillers=read_array(folder, "fillers"))
+    return Comparer(plan, streamed, held, blocks)
+
+
+@cache
+def _device(backend: str) -> Device:
+    return choose_devices(backend)[0]

@@ -1,0 +1,93 @@
+"""Fast hashes that keep no secret, and a table that counts them. All values are int64; 0 is "missing"."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from compute.jit import frozen, kernel
+from linkage.pipeline.shared.results import Array
+
+
+@kernel(inline="always")
+def mix(value: int) -> int:
+    """The finaliser of SplitMix64. It maps 0 to 0."""
+    value = (value ^ (value >> 30) & 0x3FFFFFFFF) * -0x40A7B892E31B1A47
+    value = (value ^ (value >> 27) & 0x1FFFFFFFFF) * -0x6B2FB644ECCEEE15
+    return value ^ (value >> 31) & 0x1FFFFFFFF
+
+
+@kernel(inline="always")
+def hash_bytes(data: Array, start: int, end: int, seed: int) -> int:
+    for at in range(start, end):
+        seed = (seed ^ data[at]) * 0x100000001B3
+    return mix(seed + end - start)
+
+
+@kernel(_nrt=False)
+def add_text(data: Array, offsets: Array, hashes: Array) -> None:
+    for row in range(len(hashes)):
+        hashes[row] = hash_bytes(data, offsets[row], offsets[row + 1], hashes[row] + 1)
+
+
+@kernel
+def _hash_rows(values: Array) -> Array:
+    hashes = np.empty(len(values), np.int64)
+    for row in range(len(values)):
+        total = 0
+        for column in range(values.shape[1]):
+            total = (total ^ (total >> 29) ^ values[row, column]) * 0x2545F4914F6CDD1D
+        hashes[row] = mix(total)
+    return hashes
+
+
+def hash_rows(values: Array) -> Array:
+    """One hash for each row of 64-bit words; 0 for a row of zeros."""
+    return _hash_rows(frozen(values).view(np.int64))
+
+
+class Counts(NamedTuple):
+    """Open addressing, at most half full."""
+
+    keys: Array
+    counts: Array
+
+    def of(self, values: Array) -> Array:
+        return _look_up(self, frozen(values, np.int64))
+
+
+def count(values: Array, times: Array | None = None) -> Counts:
+    size = 2 << len(values).bit_length()
+    table = Counts(np.zeros(size, np.int64), np.zeros(size, np.int32))
+    _fill(table, frozen(values, np.int64), frozen(np.ones(len(values), np.int32) if times is None else times))
+    return table
+
+
+@kernel(inline="always")
+def _place(table: Counts, value: int) -> int:
+    mask = len(table.keys) - 1
+    at = mix(value) & mask
+    while table.keys[at] != value and table.keys[at] != 0:
+        at = (at + 1) & mask
+    return at
+
+
+@kernel(inline="always")
+def count_of(table: Counts, value: int) -> int:
+    return table.counts[_place(table, value)]
+
+
+@kernel(_nrt=False)
+def _fill(table: Counts, values: Array, times: Array) -> None:
+    for index, value in enumerate(values):
+        if value:
+            at = _place(table, value)
+            table.keys[at] = value
+            table.counts[at] += times[index]
+
+
+@kernel
+def _look_up(table: Counts, values: Array) -> Array:
+    found = np.empty(len(values), np.int32)
+    for index in range(len(values)):
+        found[index] = count_of(table, values[index])
+    return found

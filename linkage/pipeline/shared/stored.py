@@ -1,0 +1,190 @@
+"""A finished run's folder.
+
+summary.json     counts, cutoffs, stage times, versions, input digests; written last
+spec.toml        reproduces the run; the user may edit it, so the run reads its copy in store/
+store/a.arrow    the A records that are candidates, as typed: row, id, one column a field
+store/b.arrow    every B record, likewise
+store/*.npy      one file for each array of `Candidates`, and the match model's inputs
+
+Each writer here syncs and seals its file, and each reader raises `DamageError` unless the file is whole.
+"""
+
+import json
+import math
+import mmap
+import os
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.lib import format as npy
+from numpy.typing import ArrayLike
+
+from linkage.pipeline.errors import DamageError, InputError
+from linkage.pipeline.shared.durable import reading, replacing, seals_of, stamp, storing, verified, verify
+from linkage.pipeline.shared.results import Array, BlockingLoss, Candidates
+from linkage.pipeline.spec import Cutoffs, Side, Spec, from_toml
+
+__all__ = ["replacing"]
+
+FORMAT_VERSION = 1
+SUMMARY, SPEC, STORE = "summary.json", "spec.toml", "store"
+
+
+def write_text(path: Path, text: str) -> None:
+    with storing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+
+
+def read_text(path: Path) -> str:
+    with reading(path), path.open(encoding="utf-8") as file:
+        verify(path, file.fileno())
+        return file.read()
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    with reading(path):
+        return dict(json.loads(read_text(path)))
+
+
+def write_array(path: Path, array: Array) -> None:
+    """Not `np.save`, whose error on a full disk does not give the cause."""
+    array = np.asarray(array, order="C")
+    with storing(path) as temporary, temporary.open("wb") as file:
+        npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(array))
+        file.write(array.reshape(-1).view(np.uint8).data)
+
+
+def write_arrays(folder: Path, arrays: Mapping[str, Array]) -> None:
+    """Side by side, so that they wait for the disk together."""
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(write_array, (folder / f"{name}.npy" for name in arrays), arrays.values()))
+
+
+def read_array(folder: Path, name: str) -> Array:
+    """Memory-mapped. Not `np.load`, which opens the file twice, and so may meet two versions of it."""
+    path = folder / f"{name}.npy"
+    with reading(path), path.open("rb") as file:
+        verify(path, file.fileno())
+        npy.read_magic(file)
+        shape, _, dtype = npy.read_array_header_1_0(file)
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return np.frombuffer(mapped, dtype, math.prod(shape), file.tell()).reshape(shape)
+
+
+def write_batches(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    with storing(path) as temporary, pa.ipc.new_file(os.fspath(temporary), schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+def read_batches(path: Path) -> pa.Table:
+    """Memory-mapped."""
+    with reading(path):
+        mapped = pa.memory_map(os.fspath(path))
+        verify(path, mapped.fileno())
+        return pa.ipc.open_file(mapped).read_all()
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    folder: Path
+    spec: Spec
+    summary: dict[str, Any]
+    candidates: Candidates
+
+    @property
+    def cutoffs(self) -> Cutoffs:
+        return Cutoffs(**self.summary["cutoffs"])
+
+    @property
+    def count_a(self) -> int:
+        return int(self.summary["counts"]["records_a"])
+
+    @property
+    def count_b(self) -> int:
+        return int(self.summary["counts"]["records_b"])
+
+    @property
+    def encoded(self) -> bool:
+        return bool(self.summary["encoded"])
+
+    @property
+    def blocking_loss(self) -> BlockingLoss:
+        return BlockingLoss(*(self.summary["rescue"][field.name] for field in fields(BlockingLoss)))
+
+    def array(self, name: str) -> Array:
+        return read_array(self.folder / STORE, name)
+
+    def all_records(self, side: Side) -> pa.Table:
+        """Sorted by row. Of A, only the records that are candidates."""
+        return self._records["b" if self.spec.dedupe else side]
+
+    def records(self, side: Side, rows: ArrayLike, columns: list[str] | None = None) -> pa.Table:
+        """The records with these row numbers, in that order."""
+        table, wanted = self.all_records(side), np.asarray(rows, np.int64)
+        shown = table.select(columns or table.column_names)
+        order = np.argsort(wanted, kind="stable")
+        ascending, pieces, done = wanted[order], [], 0
+        for numbered, batch in zip(table.to_batches(), shown.to_batches(), strict=True):
+            held = numbered["row"].to_numpy()
+            end = int(np.searchsorted(ascending, held[-1], "right")) if len(held) else done
+            if end > done:
+                places = np.searchsorted(held, ascending[done:end])
+                if np.array_equal(held[places], ascending[done:end]):
+                    pieces.append(batch.take(places))
+            done = end
+        found = pa.Table.from_batches(pieces, shown.schema)
+        if len(found) < len(wanted):
+            raise IndexError("The run does not hold every record asked for.")
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        return found.take(places)
+
+    @cached_property
+    def _records(self) -> dict[str, pa.Table]:
+        return {
+            side: read_batches(self.folder / STORE / f"{side}.arrow") for side in "ab"[self.spec.dedupe :]
+        }
+
+
+def open_run(folder: Path) -> StoredRun:
+    store = folder / STORE
+    if not (store.is_dir() and ((folder / SUMMARY).exists() or seals_of(folder / SUMMARY))):
+        raise InputError("%(folder)s holds no finished run.", folder=folder.name)
+    # The version comes first, since a newer Pareia may seal its files in another way.
+    with reading(folder / SUMMARY):
+        summary = json.loads((folder / SUMMARY).read_bytes())
+    if not isinstance(summary, dict) or "format" not in summary:
+        verified(folder / SUMMARY)
+        raise InputError("%(folder)s holds no finished run.", folder=folder.name)
+    if summary["format"] != FORMAT_VERSION:
+        raise InputError("This run was stored by a newer Pareia. Upgrade to open it.")
+    verified(folder / SUMMARY)
+    spec = store / SPEC if seals_of(store / SPEC) or (store / SPEC).exists() else folder / SPEC
+    arrays = {field.name: read_array(store, field.name) for field in fields(Candidates)}
+    return StoredRun(folder, _read_spec(spec), summary, Candidates(**arrays))
+
+
+def _read_spec(path: Path) -> Spec:
+    try:
+        return from_toml(read_text(path).removeprefix("\ufeff"))
+    except InputError as error:
+        raise DamageError(path) from error
+
+
+def run_stamp(folder: Path) -> tuple[tuple[int, ...], ...]:
+    """An open run maps its files. Whoever keeps one must open it again when this has changed."""
+    with reading(folder / SUMMARY):
+        summary = stamp((folder / SUMMARY).stat())
+    with reading(folder / STORE), os.scandir(folder / STORE) as files:
+        return summary, *(stamp(file.stat()) for file in files if not file.name.startswith("."))

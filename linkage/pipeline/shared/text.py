@@ -1,0 +1,132 @@
+"""Folds text of any script, case and accent form to A-Z, 0-9 and single spaces."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from anyascii import anyascii
+
+from compute.jit import frozen, kernel
+from linkage.pipeline.shared.hashing import add_text
+from linkage.pipeline.shared.results import Array
+
+SPACE = ord(" ")
+_IDEOGRAPHS = range(0x3400, 0xA000)
+
+# What each ASCII byte becomes: itself, a space, or 0 to vanish. D'AVILA and DAVILA are one name.
+_WORDS = np.array([ord(c.upper()) if c.isalnum() else SPACE for c in map(chr, range(128))], np.uint8)
+_WORDS[list(b"'`\"")] = 0
+_JOINED = np.where(_WORDS == SPACE, 0, _WORDS).astype(np.uint8)
+
+_PARTICLES = tuple(int.from_bytes(word) for word in b"DA DE DO DAS DOS DI DU DEL E Y".split())
+
+
+class Text(NamedTuple):
+    """An Arrow string array's bytes: value i is `data[offsets[i]:offsets[i + 1]]`."""
+
+    data: Array
+    offsets: Array
+
+
+def bytes_of(values: pa.Array) -> Text:
+    _, offsets, data = values.buffers()
+    ends = np.frombuffer(offsets, np.int32, len(values) + 1, 4 * values.offset) if len(values) else [0]
+    return Text(frozen(np.frombuffer(data or b"", np.uint8)), frozen(np.asarray(ends), np.int32))
+
+
+def hash_texts(columns: list[pa.Array]) -> Array:
+    """One hash a row, of its values in all these columns."""
+    hashes = np.zeros(len(columns[0]), np.int64)
+    for values in columns:
+        add_text(*bytes_of(values), hashes)
+    return hashes
+
+
+def fold(values: pa.Array, *, joined: bool = False, particles_from: int = -1) -> pa.Array:
+    """`joined` drops the spaces too. Particles (DA, DOS) are dropped from word `particles_from` on,
+    counted from 0, but never as the last word: there DO and DU are surnames."""
+    text = bytes_of(values)
+    used = text.data[text.offsets[0] : text.offsets[-1]]
+    letters = _JOINED if joined else _WORDS
+    points = np.flatnonzero(_code_points(used)) if used.max(initial=0) > 127 else np.zeros(1, np.int64)
+    spellings = [_spell(int(point)) for point in points]
+    starts = np.zeros(points[-1] + 2, np.int32)
+    starts[points + 1] = [len(spelling) for spelling in spellings]
+    size = len(used) * max(1, (int(starts.max()) + 1) // 2)
+    table = Text(frozen(np.frombuffer(b"".join(spellings), np.uint8)), frozen(starts.cumsum(), np.int32))
+    folded = Text(np.empty(size + 1, np.uint8), np.zeros(len(values) + 1, np.int32))
+    _fold(text, letters, table, particles_from, folded)
+    data = pa.py_buffer(folded.data[: folded.offsets[-1]])
+    return pa.StringArray.from_buffers(len(values), pa.py_buffer(folded.offsets), data)
+
+
+def _spell(point: int) -> bytes:
+    spelling = anyascii(chr(point))
+    if not spelling and chr(point).isalpha():  # A letter that has no spelling still tells names apart.
+        spelling = f"{point:X}" if point > 0x2E80 else ""
+    return (f" {spelling} " if point in _IDEOGRAPHS else spelling).encode()
+
+
+@kernel(inline="always")
+def _decode(data: Array, at: int) -> tuple[int, int]:
+    """The code point of two to four bytes that starts here, and where the next starts."""
+    lead = np.int64(data[at])
+    size = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
+    point = lead & (0x7F >> size)
+    for step in range(1, size):
+        point = point << 6 | data[at + step] & 0x3F
+    return point, at + size  # type: ignore[return-value]
+
+
+@kernel
+def _code_points(data: Array) -> Array:
+    seen, at = np.zeros(0x110000, np.bool_), 0
+    while at < len(data):
+        if data[at] < 128:
+            at += 1
+        else:
+            point, at = _decode(data, at)
+            seen[point] = True
+    return seen
+
+
+@kernel(inline="always")
+def _is_particle(word: int) -> bool:
+    found = False
+    for particle in _PARTICLES:
+        found |= word == particle
+    return found
+
+
+@kernel(_nrt=False)
+def _fold(text: Text, letters: Array, spellings: Text, particles_from: int, folded: Text) -> None:
+    data, out, end = text.data, folded.data, 0
+    for row in range(len(text.offsets) - 1):
+        at, stop = np.int64(text.offsets[row]), text.offsets[row + 1]
+        spelt = spelt_stop = words = word = 0
+        word_start, gap = end, False
+        while at < stop or spelt < spelt_stop:
+            if spelt < spelt_stop:
+                letter = letters[spellings.data[spelt]]
+                spelt += 1
+            elif data[at] < 128:
+                letter = letters[data[at]]
+                at += 1
+            else:
+                point, at = _decode(data, at)
+                spelt, spelt_stop = spellings.offsets[point], spellings.offsets[point + 1]
+                continue
+            if letter <= SPACE:
+                gap |= letter == SPACE and word != 0
+                continue
+            if gap:
+                if 0 <= particles_from <= words and _is_particle(word):
+                    end = word_start
+                else:
+                    out[end] = SPACE
+                    end += 1
+                word_start, gap, word, words = end, False, 0, words + 1
+            out[end] = letter
+            word = word << 8 | letter
+            end += 1
+        folded.offsets[row + 1] = end

@@ -1,0 +1,117 @@
+"""Puts a finished run into its folder, where it replaces only what Pareia wrote and nobody has changed."""
+
+import csv
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.shared.durable import SEAL, blocks_of, is_intact, seal, seals_of, sync
+from linkage.pipeline.shared.results import Candidates
+from linkage.pipeline.shared.stored import SPEC, STORE, SUMMARY
+from linkage.pipeline.spec import from_toml, to_toml
+
+LINKS, DUBIOUS, CLUSTERS = "links.csv", "dubious.csv", "clusters.csv"
+OUTPUTS = (SPEC, LINKS, DUBIOUS, CLUSTERS, SUMMARY)
+REPLACED = "replaced"  # in the work folder: the earlier run's store, on its way out
+
+_PAIR_COLUMNS = ["id_a", "id_b", "row_a", "row_b", "score", "probability", "decided_by"]
+# Of a run without seals: each table's header and the count that gives its length, and the store's files.
+_TABLES = {
+    LINKS: (_PAIR_COLUMNS, "links"),
+    DUBIOUS: (_PAIR_COLUMNS, "awaiting_review"),
+    CLUSTERS: (["id", "row", "cluster", "size"], "records_b"),
+}
+_ARRAYS = [field.name for field in fields(Candidates)]
+_ARRAYS += ["effects", "filters", "labels-row_a", "labels-row_b", "labels-match"]
+_STORED = {"a.arrow", "b.arrow", *(f"{name}.npy" for name in _ARRAYS)}
+
+
+def refusal(out: Path, path: Path) -> InputError:
+    return InputError(
+        "The run would replace %(file)s in %(folder)s, which Pareia did not write or which has been changed "
+        "since. Move it, or choose another folder.",
+        file=str(path.relative_to(out)),
+        folder=str(out),
+    )
+
+
+def require_room(out: Path, dedupe: bool) -> None:
+    """Refuse if anything of the user's lies where the run will write."""
+    if not out.is_dir():
+        return
+    for path in list(_unsealed_run(out)):
+        seal(path)
+    for name in OUTPUTS:
+        if (dedupe or name != CLUSTERS) and _is_there(out / name) and not _is_ours(out / name):
+            raise refusal(out, out / name)
+    store = out / STORE
+    if _is_there(store) and (store.is_symlink() or not store.is_dir()):
+        raise refusal(out, store)
+    # Nobody edits these, so one that fails its checksum is damaged, and linking again is the cure.
+    for path in sorted(store.glob("*")):
+        if not SEAL.fullmatch(path.name) and not seals_of(path):
+            raise refusal(out, path)
+
+
+def move_in(work: Path, out: Path, dedupe: bool) -> None:
+    """Without its summary the folder is no run, so a crash here cannot leave a mixture of two."""
+    require_room(out, dedupe)  # again: someone may have labelled a file while the run went on
+    for path in (out / name for name in reversed(OUTPUTS)):
+        if not _is_there(path) or _is_ours(path):
+            for each in (path, *seals_of(path)):
+                each.unlink(missing_ok=True)
+    sync(out)
+    if (out / STORE).exists():
+        (out / STORE).rename(work / REPLACED)
+    (work / STORE).rename(out / STORE)
+    for path in (work / name for name in OUTPUTS if (work / name).exists()):
+        for each in (*seals_of(path), path):
+            each.rename(out / each.name)
+        sync(out)
+    shutil.rmtree(work / REPLACED, ignore_errors=True)
+
+
+def _is_there(path: Path) -> bool:
+    return path.is_symlink() or path.exists()
+
+
+def _is_ours(path: Path) -> bool:
+    """As Pareia wrote it, or wiped by a power cut."""
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        wiped = not any(block.strip(b"\0") for block in blocks_of(file.fileno()))
+    return bool(seals_of(path)) if wiped else is_intact(path)
+
+
+def _unsealed_run(out: Path) -> Iterator[Path]:
+    """The files of a run without seals that look untouched. Its summary was written last."""
+    try:
+        text = (out / SUMMARY).read_bytes().decode()
+        summary, written = json.loads(text), (out / SUMMARY).stat().st_mtime_ns
+        unsealed = "pareia" in summary["versions"] and not seals_of(out / SUMMARY)
+    except (OSError, ValueError, KeyError, TypeError):
+        return
+    if not unsealed or text != json.dumps(summary, indent=2, ensure_ascii=False) + "\n":
+        return
+    yield from (path for path in (out / STORE).glob("*") if path.name in _STORED)
+    for path in (out / name for name in (SPEC, *_TABLES)):
+        with suppress(OSError, ValueError, KeyError, csv.Error, InputError):
+            if path.stat().st_mtime_ns <= written and _has_its_form(path, summary["counts"]):
+                yield path
+    yield out / SUMMARY
+
+
+def _has_its_form(path: Path, counts: dict[str, int]) -> bool:
+    """A copy of the folder may have new times, so they alone do not tell."""
+    if path.name == SPEC:
+        text = path.read_bytes().decode()
+        return text == to_toml(from_toml(text))
+    header, count = _TABLES[path.name]
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = csv.reader(file)
+        return next(rows, None) == header and [len(row) for row in rows] == [len(header)] * counts[count]

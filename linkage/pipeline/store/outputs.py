@@ -1,0 +1,114 @@
+"""Writes links.csv, dubious.csv and clusters.csv."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from linkage.pipeline.decide.links import queue_order
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.export.write import defused
+from linkage.pipeline.shared.outsiders import records
+from linkage.pipeline.shared.results import Array, DecidedBy, Decisions, Labels
+from linkage.pipeline.shared.stored import StoredRun, replacing
+
+MOST_CLUSTER_PAIRS = 50_000_000
+
+
+def links_table(run: StoredRun, decisions: Decisions, labels: Labels | None = None) -> pa.Table:
+    """Every link as now decided. For one file, every pair within a cluster; that needs the `labels`."""
+    if run.spec.dedupe:
+        return _cluster_links(run, decisions, clusters_of(run, decisions, labels))
+    return _decided(run, decisions.take(np.flatnonzero(decisions.linked)))
+
+
+def dubious_table(run: StoredRun, decisions: Decisions) -> pa.Table:
+    """People open this one, so no id in it can run as a formula."""
+    table = _decided(run, decisions.take(queue_order(decisions)))
+    for place, name in enumerate(("id_a", "id_b")):
+        table = table.set_column(place, name, defused(table[name].combine_chunks()))
+    return table
+
+
+def clusters_of(run: StoredRun, decisions: Decisions, labels: Labels | None = None) -> Array:
+    from linkage.pipeline.resolve.clusters import (
+        cluster,  # Loads Numba, which most readers of a run never need.
+    )
+
+    return cluster(run, decisions, labels)
+
+
+def clusters_table(run: StoredRun, decisions: Decisions, labels: Labels | None = None) -> pa.Table:
+    held = run.all_records("b")
+    _, number, size = np.unique(clusters_of(run, decisions, labels), return_inverse=True, return_counts=True)
+    return pa.table({"id": held["id"], "row": held["row"], "cluster": number, "size": size[number]})
+
+
+def write_results(run: StoredRun, decisions: Decisions, folder: Path, labels: Labels | None = None) -> int:
+    """Returns the number of links."""
+    tables = {"links": links_table(run, decisions, labels), "dubious": dubious_table(run, decisions)}
+    if run.spec.dedupe:
+        tables["clusters"] = clusters_table(run, decisions, labels)
+    for name, table in tables.items():
+        with replacing(folder / f"{name}.csv") as temporary:
+            ids = [table[column] for column in table.column_names if column.startswith("id")]
+            plain = not any(pc.any(pc.match_substring_regex(column, '[",\r\n]')).as_py() for column in ids)
+            options = pyarrow.csv.WriteOptions(
+                quoting_header="none", quoting_style="none" if plain else "needed"
+            )
+            pyarrow.csv.write_csv(table, temporary, options)
+    return len(tables["links"])
+
+
+def applied_labels(run: StoredRun) -> Labels | None:
+    """The labels that the run was started with, which its CSV files reflect."""
+    labels = Labels(*(run.array(f"labels-{name}") for name in ("row_a", "row_b", "match")))
+    return labels if len(labels) else None
+
+
+def _decided(run: StoredRun, pairs: Decisions) -> pa.Table:
+    return _table(run, pairs.row_a, pairs.row_b, pairs.score, pairs.probability, pairs.decided_by)
+
+
+def _table(run: StoredRun, row_a: Array, row_b: Array, score: Array, chance: Array, by: Array) -> pa.Table:
+    id_a, id_b = records(run, "a", row_a, ["id"])["id"], run.records("b", row_b, ["id"])["id"]
+    if run.spec.dedupe:
+        turn = pc.greater(id_a, id_b)
+        id_a, id_b = pc.if_else(turn, id_b, id_a), pc.if_else(turn, id_a, id_b)
+        row_a, row_b = np.where(turn.to_numpy(), (row_b, row_a), (row_a, row_b))
+    deciders = pa.array([None if who is DecidedBy.NOBODY else who.name.lower() for who in DecidedBy])
+    return pa.table({
+        "id_a": id_a, "id_b": id_b, "row_a": row_a.astype(np.int64), "row_b": row_b.astype(np.int64),
+        "score": score, "probability": pa.array(chance.astype(float).round(4), mask=np.isnan(chance)),
+        "decided_by": deciders.take(by),
+    })  # fmt: skip
+
+
+def _cluster_links(run: StoredRun, decisions: Decisions, clusters: Array) -> pa.Table:
+    from linkage.pipeline.examine.examiner import score_stored
+    from linkage.pipeline.resolve.clusters import pairs_within
+
+    sizes = np.bincount(clusters, minlength=1)
+    if (sizes * (sizes - 1) // 2).sum() > MOST_CLUSTER_PAIRS:
+        raise InputError(
+            "The clusters hold over %(most)s pairs, and the largest has %(size)s records. Compare more "
+            "fields, or declare filler values missing.",
+            most=f"{MOST_CLUSTER_PAIRS:,}",
+            size=f"{sizes.max():,}",
+        )
+    one, other = pairs_within(clusters)
+    links = decisions.take(np.flatnonzero(decisions.linked))
+    # A pair that was never linked directly rests on the least certain decider in its cluster.
+    trust = np.array([DecidedBy.REVIEWER, DecidedBy.KEY, DecidedBy.RULE, DecidedBy.CUTOFF, DecidedBy.MODEL])
+    weakest = np.zeros(len(clusters), np.int64)
+    np.maximum.at(weakest, clusters[links.row_b], np.argsort(trust)[links.decided_by - 1])
+    by, chance = trust[weakest[clusters[one]]], np.full(len(one), np.nan)
+    entry = np.full(len(clusters), -1)
+    entry[links.row_b] = np.arange(len(links))
+    for row_a, row_b in ((one, other), (other, one)):
+        direct = np.flatnonzero(entry[row_b] >= 0)
+        direct = direct[links.row_a[entry[row_b[direct]]] == row_a[direct]]
+        by[direct], chance[direct] = (a[entry[row_b[direct]]] for a in (links.decided_by, links.probability))
+    return _table(run, one, other, score_stored(run, one, other), chance, by)

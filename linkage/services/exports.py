@@ -1,0 +1,142 @@
+"""Making, handing out and deleting a run's exports. Each of these is audited."""
+
+import io
+import shutil
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import BinaryIO
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils.translation import gettext_noop
+
+from linkage import access, audit, jobs
+from linkage.jobs import queues
+from linkage.models import Dataset, Export, Job, PseudonymKey, Run
+from linkage.pipeline.export.columns import Column
+from linkage.pipeline.export.mart import Contents, Mart, write_mart
+from linkage.pipeline.export.pseudonyms import pseudonyms
+from linkage.pipeline.export.write import write_csv
+from linkage.pipeline.shared.durable import seal, verified
+from linkage.pipeline.shared.results import Array
+from linkage.pipeline.spec import Side
+from linkage.pipeline.store.outputs import clusters_table, links_table
+from linkage.services import field_titles, outcome, releases, sources
+
+MAKE = "export"
+MANY_RECORDS = 2_000_000
+Audience = Export.Audience
+
+
+def open_to_analysts(export: Export, released: Collection[Column]) -> bool:
+    """Asked at each download, so that withdrawing a column closes the marts that hold it."""
+    if export.audience == Audience.RELEASED:
+        return set(export.held) <= set(released)
+    return export.audience == Audience.OPENED
+
+
+def _require_access(user: User, export: Export) -> None:
+    is_open = open_to_analysts(export, releases.of(export.run))
+    access.require(user, export.project, access.ANALYSTS if is_open else access.MANAGERS)
+
+
+@transaction.atomic
+def order(
+    user: User,
+    run: Run,
+    contents: str,
+    format: str,
+    columns: Sequence[Column] = (),
+    *,
+    row_numbers: bool = False,
+) -> Export:
+    """Analysts can have only released columns, and no row numbers."""
+    columns = Contents(contents).fitting(columns, dedupe=run.dataset_b is None)
+    export = Export(run=run, user=user, contents=contents, format=format)
+    export.columns = [column.to_list() for column in columns]
+    export.audience = Audience.MANAGERS if row_numbers else Audience.RELEASED
+    _require_access(user, export)
+    export.save()
+    records = sum(dataset.rows or 0 for dataset in releases.files(run).values())
+    slow = records > MANY_RECORDS // (10 if format == "xlsx" else 1)
+    export.job = jobs.enqueue(
+        MAKE, export.pk, run.project, queue=queues.LONG if slow else queues.SHORT, user=user
+    )
+    export.save(update_fields=["job"])
+    action = gettext_noop("Made the export %(export)s. Columns: %(columns)s")
+    if not open_to_analysts(export, releases.of(run)):
+        action = gettext_noop("Made the export %(export)s, with identifying columns. Columns: %(columns)s")
+    chosen = ", ".join(["row"] * row_numbers + [column.name for column in columns])
+    audit.record(user, run.project, action, export=str(export), columns=chosen or "–")
+    return export
+
+
+def make(job: Job) -> dict[str, int]:
+    export = Export.objects.get(pk=job.subject_id)
+    run, columns = export.run, export.held
+    files, stored = releases.files(run), outcome.stored(run)
+    sizes: dict[Side, int] = {"a": stored.count_a, "b": stored.count_b}
+    mart = Mart(
+        Contents(export.contents),
+        columns,
+        {side: files[side].open() for column in columns for side in column.sides},
+        None if export.row_numbers else {side: _pseudonyms(files[side], sizes[side]) for side in files},
+        {} if export.audience == Audience.MANAGERS else field_titles.stand_ins(run),
+    )
+    shutil.rmtree(export.folder, ignore_errors=True)  # what a killed attempt left
+    export.folder.mkdir(parents=True)
+    progress = partial(jobs.report, job, gettext_noop("joining the records"))
+    decisions, labels = outcome.current(run), outcome.labels(run)
+    rows = write_mart(export.file, stored, decisions, mart, labels=labels, progress=progress)
+    seal(export.file)
+    return {"rows": rows, "lower": run.cutoffs.lower, "upper": run.cutoffs.upper}
+
+
+def _pseudonyms(dataset: Dataset, size: int) -> Callable[[Array], Array]:
+    """By a record's number in its source, which it keeps in every run and every newer version."""
+    secret = PseudonymKey.objects.get_or_create(project_id=dataset.project_id)[0].secret.encode()
+    numbering = sources.numbering(dataset, size)
+    return lambda rows: pseudonyms(numbering.numbers(rows), secret, dataset.source_id)
+
+
+def hand_out(user: User, export: Export) -> BinaryIO:
+    _require_access(user, export)
+    verified(export.file)
+    audit.record(user, export.project, gettext_noop("Downloaded the export %(export)s"), export=str(export))
+    return export.file.open("rb")
+
+
+@transaction.atomic
+def set_opened(user: User, export: Export, opened: bool) -> None:
+    """Open a mart that was made before there were releases to analysts, or close it again."""
+    access.require(user, export.project, access.MANAGERS)
+    before, after = Audience.UNCHECKED, Audience.OPENED
+    action = gettext_noop("Opened the export %(export)s to analysts")
+    if not opened:
+        before, after, action = after, before, gettext_noop("Closed the export %(export)s to analysts")
+    export.project.lock()
+    if found := Export.objects.filter(pk=export.pk, audience=before):
+        found.update(audience=after)
+        audit.record(user, export.project, action, export=str(export))
+
+
+def hand_out_links(user: User, run: Run, clusters: bool = False) -> BinaryIO:
+    """links.csv or clusters.csv as now decided. Only for managers, since ids lead back to people."""
+    access.require(user, run.project, access.MANAGERS)
+    tabulate = clusters_table if clusters else links_table
+    table, file = tabulate(outcome.stored(run), outcome.current(run), outcome.labels(run)), io.BytesIO()
+    write_csv(file, table.schema, table.to_batches())
+    action = gettext_noop("Downloaded the links of run %(run)s")
+    audit.record(user, run.project, action, run=run.pk, rows=len(table))
+    file.seek(0)
+    return file
+
+
+def delete(user: User, export: Export) -> None:
+    access.require(user, export.project, access.ANALYSTS if export.user == user else access.MANAGERS)
+    with transaction.atomic():
+        if export.job:
+            jobs.cancel(export.job)
+        audit.record(user, export.project, gettext_noop("Deleted the export %(export)s"), export=str(export))
+        Export.objects.filter(pk=export.pk).delete()
+    shutil.rmtree(export.folder, ignore_errors=True)

@@ -1,0 +1,72 @@
+"""What a field is called on a page, in the reader's language, and to those who may not see the files."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+from django.utils.translation import gettext_lazy as _
+
+from linkage.models import Run
+from linkage.pipeline.guess.headers import meaning, words
+from linkage.pipeline.spec import Field, Kind, Spec
+from linkage.services import releases
+
+TITLES = {
+    Kind.FULL_NAME: _("Name"),
+    Kind.GIVEN_NAME: _("Given name"),
+    Kind.MIDDLE_NAME: _("Middle name"),
+    Kind.SURNAME: _("Surname"),
+    Kind.MOTHER_NAME: _("Mother's name"),
+    Kind.SEX: _("Sex"),
+    Kind.MUNICIPALITY: _("Municipality"),
+}
+
+
+def titles(spec: Spec) -> list[str]:
+    """A field is called by its kind, unless that would not tell it from another."""
+    kinds = Counter(field.kind for field in spec.fields)
+
+    def title(field: Field) -> str:
+        if field.kind in TITLES and kinds[field.kind] == 1:
+            return str(TITLES[field.kind])
+        return str(_("Birth date")) if field.name == "birth_date" else field.name
+
+    return [title(field) for field in spec.fields]
+
+
+def title_of(name: str, spec: Spec) -> str:
+    """A name that is no field's stays as it is."""
+    named = {field.name: title for field, title in zip(spec.fields, titles(spec), strict=True)}
+    return named.get(name, name)
+
+
+def stand_ins(run: Run) -> dict[str, str]:
+    """Names such as `text_4`, by kind and place, for the fields that are named after an unreleased column.
+
+    What was read as a file's header may be somebody's record, and no guess can rule that out.
+    """
+    spec, released = run.asked, {name for column in releases.of(run) for _, name in column.inputs}
+    headers = {
+        name for side, file in releases.files(run).items() for name in file.columns + spec.columns(side)
+    }
+    hidden = {_stem(name) for name in headers} - {_stem(name) for name in released} - set(Kind)
+    own, names = {field.name for field in spec.fields}, {}
+    for place, field in enumerate(spec.fields, 1):
+        stem, about = _stem(field.name), meaning(_stem(field.name))
+        if stem in hidden and not (about and about.subject == stem):
+            name = f"{field.kind}_{place}"
+            while name in own:
+                name += "_"
+            names[field.name] = name
+    return names
+
+
+def _stem(name: str) -> str:
+    """Of a header, and alike of any field that was named after it."""
+    return re.sub(r"(_\d\d?)+$", "", words(name).replace(" ", "_"))
+
+
+def veiled(text: str, names: Mapping[str, str]) -> str:
+    """A field's name, a blocking key or a message, with each of `names` replaced by its stand-in."""
+    either = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.sub(rf"(?<![\w.])(?:{either})(?!\w)", lambda found: names[found[0]], text) if names else text

@@ -1,0 +1,100 @@
+"""A finished run as it stands now: its stored candidates under the current cutoffs, labels and model."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from django.db import transaction
+
+from linkage import jobs
+from linkage.models import Dataset, Job, Run
+from linkage.pipeline.decide.links import decide
+from linkage.pipeline.shared import outsiders
+from linkage.pipeline.shared.results import Array, Columns, Decisions, Labels
+from linkage.pipeline.shared.stored import StoredRun, open_run, read_array, run_stamp, write_array
+from linkage.pipeline.spec import Cutoffs, Side
+from linkage.signals import cutoffs_changed
+
+if TYPE_CHECKING:
+    from linkage.pipeline.encode.files import Source
+
+ANNOUNCE = "announce-cutoffs"
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """What people have decided about a run's records."""
+
+    labels: Labels  # those in force
+    set_aside: Array  # B rows that await a manager, or that one has given up on
+    conflicts: int
+
+
+_providers: list[Callable[[Run], Reviewed]] = []
+
+
+def provide_reviews(provider: Callable[[Run], Reviewed]) -> None:
+    """Called by the review app, which this one may not import."""
+    _providers[:] = [provider]
+
+
+@lru_cache(maxsize=8)
+def _open(folder: Path, _stamp: object) -> StoredRun:
+    return open_run(folder)
+
+
+def stored(run: Run) -> StoredRun:
+    return _open(run.folder, run_stamp(run.folder))
+
+
+def dataset_of(run: Run, side: Side) -> Dataset:
+    return run.dataset_b if side == "b" and run.dataset_b else run.dataset_a
+
+
+def open_file(run: Run, side: Side) -> "Source":
+    return dataset_of(run, side).for_engine()
+
+
+def admit(run: Run, pairs: Columns) -> None:
+    """Have the run know these pairs, whether or not they are its candidates."""
+    outsiders.admit(stored(run), pairs, partial(open_file, run))
+
+
+def reviewed(run: Run) -> Reviewed:
+    return _providers[0](run)
+
+
+def labels(run: Run) -> Labels:
+    return reviewed(run).labels
+
+
+def probability(run: Run) -> np.ndarray | None:
+    """Each candidate's probability under the retrained model, or None while the run's own applies."""
+    return read_array(run.folder, Path(run.probability_file).stem) if run.probability_file else None
+
+
+def current(run: Run, known: Reviewed | None = None) -> Decisions:
+    """`known` is for a caller that has read it already."""
+    known = known or reviewed(run)
+    decisions = decide(stored(run), run.cutoffs, known.labels, probability(run))
+    return replace(decisions, awaiting=decisions.awaiting & ~np.isin(decisions.row_b, known.set_aside))
+
+
+def set_cutoffs(run: Run, cutoffs: Cutoffs, probability: np.ndarray | None = None) -> Job:
+    """Re-zone the run. Without `probability` its own first model applies again."""
+    run.lower, run.upper, run.probability_file = cutoffs.lower, cutoffs.upper, ""
+    if probability is not None:
+        # A new name each time: no reader can meet the file until the row that names it is saved.
+        run.probability_file = f"probability-{secrets.token_hex(8)}.npy"
+        write_array(run.folder / run.probability_file, probability)
+    with transaction.atomic():
+        run.save(update_fields=["lower", "upper", "probability_file"])
+        return jobs.enqueue(ANNOUNCE, run.pk, run.project)
+
+
+def announce_cutoffs(job: Job) -> None:
+    cutoffs_changed.send(Run, run=Run.objects.get(pk=job.subject_id))

@@ -1,0 +1,54 @@
+"""The `pareia` command. Each subcommand is a module of `pareia.cli.commands`, imported only when it is used."""
+
+import argparse
+import atexit
+import gc
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from linkage.pipeline.errors import InputError
+
+COMMANDS = {
+    "demo": "serve a sample project, and print its URL and logins",
+    "serve": "run the web app, its queue and its workers",
+    "worker": "run a worker for an installation",
+    "link": "link two files",
+    "dedupe": "group the records of one file by person",
+    "spec": "write a spec to edit, or to share for encoded linkage",
+    "key": "make a secret key for encoded linkage",
+    "encode": "turn a file into Bloom filters that hold no names",
+    "profile": "report on the data quality of a file",
+    "sample": "draw pairs to label, to measure a run's accuracy",
+    "assess": "estimate a run's accuracy and suggest cutoffs",
+    "export": "write a run's data mart",
+    "backup": "save an installation to one file",
+    "restore": "rebuild an installation from a backup",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="pareia", description="Record linkage for health research.")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, purpose in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=purpose.capitalize() + ".")
+        if words[:1] == [name]:
+            module = import_module(f"pareia.cli.commands.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    arguments = parser.parse_args(words)
+    # Importing Numba makes many objects that live for ever; collecting among them is wasted time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    try:
+        arguments.run(arguments)
+    except InputError as error:
+        print(f"pareia: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        print(f"pareia: {error.filename or 'error'}: {error.strerror or error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

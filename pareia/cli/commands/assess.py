@@ -1,0 +1,42 @@
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the folder that `pareia link` wrote")
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument(
+        "--labels", type=Path, action="extend", nargs="+", metavar="CSV", help="files of id_a, id_b, label"
+    )
+    source.add_argument("--truth", type=Path, metavar="CSV", help="every true pair, as id_a, id_b")
+    parser.add_argument(
+        "--target-ppv", type=float, default=0.995, metavar="SHARE", help="of the match zone (default: 0.995)"
+    )
+    parser.add_argument(
+        "--target-missed",
+        type=float,
+        default=0.005,
+        metavar="SHARE",
+        help="true links that may fall below the lower cutoff (default: 0.005)",
+    )
+
+
+def run(arguments: Namespace) -> None:
+    from accuracy.stats.assessment import assess
+    from accuracy.stats.cutoffs import Targets
+    from accuracy.stats.folder import open_session
+    from linkage.pipeline.decide.labels import read_pairs
+    from linkage.pipeline.shared.stored import open_run
+
+    targets = Targets(arguments.target_ppv, arguments.target_missed)
+    stored = open_run(arguments.folder)
+    session = open_session(stored, arguments.labels or [])
+    if arguments.truth:
+        session = session.with_truth(read_pairs(stored, arguments.truth, truth=True))
+    findings, _ = assess(session, targets)
+    print(json.dumps(findings, indent=2, allow_nan=False))
+    if not session.exact and not session.weighting.complete:
+        cause = "Some strata have no label yet" if session.design.rounds else "No sample has been drawn"
+        print(f"{cause}, so figures that need one are null. See `pareia sample`.", file=sys.stderr)

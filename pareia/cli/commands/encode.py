@@ -1,0 +1,52 @@
+"""`pareia encode FILE --spec FILE --key-file FILE --out FILE`."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from pathlib import Path
+
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.spec import DATE_LAYOUTS, SIDES, read_spec
+from pareia.cli.linking import COMPILING, with_dates
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="the file of people")
+    parser.add_argument(
+        "--spec", type=Path, metavar="FILE", required=True, help="the spec that both holders use"
+    )
+    parser.add_argument("--key-file", type=Path, metavar="FILE", required=True, help="their secret key")
+    parser.add_argument("--out", type=Path, metavar="FILE", required=True, help="the file to hand over")
+    parser.add_argument("--side", choices=SIDES, help="which of the spec's mappings to use, if both fit")
+    parser.add_argument(
+        "--dates", choices=DATE_LAYOUTS, help="the order of dates that could be read two ways"
+    )
+
+
+def _is_encoded(path: Path) -> bool:
+    from linkage.pipeline.encode.files import EncodedFile, open_source
+
+    with suppress(InputError):
+        return isinstance(source := open_source(path), EncodedFile) and bool(source.spec.fields)
+    return not path.stat().st_size
+
+
+def run(arguments: Namespace) -> None:
+    from compute.jit import on_compile
+    from linkage.pipeline.encode.files import encode_file, read_key, side_of
+    from linkage.pipeline.read import open_table
+
+    if arguments.out.resolve() in (
+        path.resolve() for path in (arguments.file, arguments.spec, arguments.key_file)
+    ):
+        raise InputError("--out must not be one of the input files.")
+    if arguments.out.exists() and not _is_encoded(arguments.out):
+        raise InputError("%(file)s exists already. Choose another name.", file=arguments.out.name)
+    spec, key = with_dates(read_spec(arguments.spec), arguments.dates), read_key(arguments.key_file)
+    table = open_table(arguments.file)
+    side = arguments.side or side_of(table, spec)
+    with on_compile(lambda: print(COMPILING, file=sys.stderr)):
+        rows = encode_file(table, spec, side, key, arguments.out)
+    print(f"Encoded {rows:,} records into {arguments.out}, as side {side} of the spec.")
+    print(f"Encoded: {', '.join(column for column in spec.columns(side) if column != spec.id_column(side))}")
+    print(f"Handed over as it is: {spec.id_column(side) or 'no column'}")

@@ -1,0 +1,91 @@
+"""`pareia export DIR A B --out FILE`."""
+
+import hashlib
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.export.columns import Column, Form, Input
+from linkage.pipeline.spec import DATE_LAYOUTS, SIDES, Side
+
+if TYPE_CHECKING:
+    from linkage.pipeline.read import Table
+    from linkage.pipeline.shared.stored import StoredRun
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="the folder that `pareia link` or `pareia dedupe` wrote")
+    add("files", type=Path, metavar="FILE", nargs="*", help="the linked files to take columns from")
+    add("--out", type=Path, metavar="FILE", required=True, help="a new .csv, .parquet or .xlsx file")
+    add("--rows", choices=["linked", "all-a", "all-b", "unlinked-a", "unlinked-b"], default="linked")
+    many: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "metavar": "a_COLUMN"}
+    add("--columns", dest="typed", help="columns to give as typed, each after a_ or b_", **many)
+    add("--identifying", action="store_true", help="without --columns: every column, names and ids too")
+    add("--year", help="dates to give the year of", **many)
+    add("--month", help="dates to give the year and month of", **many)
+    add("--state", help="IBGE codes of municipalities to give the state of", **many)
+    two: dict[str, Any] = {"action": "append", "nargs": 2, "default": []}
+    add("--age", metavar=("a_BORN", "b_EVENT"), help="give the whole years between two dates", **two)
+    add("--days", metavar=("a_FROM", "b_TO"), help="give the days between two dates", **two)
+    add("--dates", choices=DATE_LAYOUTS, help="the order of dates that could be read two ways")
+
+
+def run(arguments: Namespace) -> None:
+    from linkage.pipeline.decide.links import decide
+    from linkage.pipeline.export.mart import Contents, Mart, write_mart
+    from linkage.pipeline.model.retrain import retrain
+    from linkage.pipeline.read import open_table
+    from linkage.pipeline.shared.stored import open_run
+    from linkage.pipeline.store.outputs import applied_labels
+
+    if arguments.out.exists():
+        raise InputError("%(file)s exists already. Choose another name.", file=arguments.out.name)
+    stored, contents = open_run(arguments.folder), Contents(arguments.rows)
+    tables = {side: open_table(path) for side, path in _sides(stored, arguments.files).items()}
+    columns = contents.fitting(_columns(arguments, tables), stored.spec.dedupe)
+    labels = applied_labels(stored)
+    decisions = decide(stored, stored.cutoffs, labels, retrain(stored, labels))
+    mart = Mart(contents, columns, tables, layout=arguments.dates)
+    rows = write_mart(arguments.out, stored, decisions, mart, labels=labels)
+    print(f"Wrote {rows:,} rows to {arguments.out}.")
+    if tables and not columns:
+        print("It has no column of the files. Name those that you want with --columns.")
+
+
+def _columns(arguments: Namespace, tables: "dict[Side, Table]") -> list[Column]:
+    known = {
+        f"{side}_{name}": (side, name) for side, table in sorted(tables.items()) for name in table.columns
+    }
+
+    def found(name: str) -> Input:
+        if name not in known:
+            raise InputError(
+                "No file given has the column %(name)s. Put a_ or b_ before its name.", name=name
+            )
+        return known[name]
+
+    typed = set(map(found, arguments.typed or (known if arguments.identifying else ())))
+    columns = [Column(Form.TYPED, (each,)) for each in known.values() if each in typed]
+    for form in Form:
+        for names in getattr(arguments, form) if form is not Form.TYPED else ():
+            columns.append(Column(form, tuple(map(found, names if form.spans else [names]))))
+    return columns
+
+
+def _sides(stored: "StoredRun", files: list[Path]) -> dict[Side, Path]:
+    """Each file is known by its digest: one that was sorted or edited since would join strangers."""
+    from linkage.pipeline.export.mart import CHANGED
+
+    if files and stored.encoded:
+        raise InputError("Encoded files have no columns to export. Name no file.")
+    digests = [linked["sha256"] for linked in stored.summary["inputs"]][: 1 if stored.spec.dedupe else 2]
+    sides: dict[Side, Path] = {}
+    for path in files:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        if digest not in digests:
+            raise InputError(CHANGED, file=path.name)
+        sides |= {side: path for side, linked in zip(SIDES, digests, strict=False) if linked == digest}
+    return sides

@@ -1,0 +1,17 @@
+"""`pareia link A B --out DIR`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from pareia.cli.linking import add_run_options, link_files
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("a", type=Path, metavar="A", help="the reference file, such as a cohort")
+    parser.add_argument("b", type=Path, metavar="B", help="the file whose records are looked up in A")
+    parser.add_argument("--one-to-one", action="store_true", help="link each A record at most once")
+    add_run_options(parser)
+
+
+def run(arguments: Namespace) -> None:
+    link_files(arguments, arguments.a, arguments.b)

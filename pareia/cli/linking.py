@@ -1,0 +1,160 @@
+"""What `pareia link` and `pareia dedupe` share: their options, and what they print."""
+
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.spec import DATE_LAYOUTS, Kind, Method, Spec, read_spec
+
+if TYPE_CHECKING:
+    from linkage.pipeline.encode.files import Source
+    from linkage.pipeline.run import Preview, Progress
+    from linkage.pipeline.shared.stored import StoredRun
+
+COMPILING = "Compiling kernels for this machine. That takes under a minute, the first time only."
+
+
+def add_run_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", type=Path, metavar="DIR", required=True, help="the folder for the results")
+    add("--spec", type=Path, metavar="FILE", help="the mapping and settings; else they are guessed")
+    add("--method", choices=list(Method), type=Method, help="how pairs are scored (default: weighted)")
+    add("--lower", type=int, metavar="N", help="scores below this, of 10000, are non-matches")
+    add("--upper", type=int, metavar="N", help="scores from this up are matches")
+    add("--labels", type=Path, metavar="CSV", help="people's decisions: id_a, id_b, label")
+    add(
+        "--key",
+        nargs="+",
+        metavar="COLUMN",
+        help="a shared identifier, linked exactly first; A's name, then B's",
+    )
+    add("--key-only", action="store_true", help="link on --key and compare nothing else")
+    add("--dates", choices=DATE_LAYOUTS, help="the order of dates that could be read two ways")
+    add("--block", action="append", metavar="KEY", help="a blocking key, or `paper`; may be repeated")
+    add("--exhaustive", action="store_true", help="search all pairs, whatever block they are in")
+    add("--rescue", type=int, metavar="N", help="the most records to search against every record")
+    add("--preview", action="store_true", help="show the blocking keys and their cost, and stop")
+    add("--backend", choices=["auto", "cpu", "cuda", "hybrid"], default="auto")
+    add("--split", type=shares, metavar="35/35/30", help="fixed shares for each GPU, then the CPU")
+    add("--engine", choices=["local", "spark"], default="local")
+    add("--master", metavar="URL", help="the Spark master")
+
+
+def shares(text: str) -> list[float]:
+    return [float(share) for share in text.split("/")]
+
+
+def link_files(options: Namespace, path_a: Path, path_b: Path | None) -> None:
+    from linkage.pipeline.encode.files import open_source
+    from linkage.pipeline.run import link, preview
+
+    if (options.engine == "spark") != bool(options.master):
+        raise InputError("--engine spark and --master go together.")
+    a, b = open_source(path_a), None if path_b is None else open_source(path_b)
+    spec = _spec(options, a, b)
+    _show_mapping(spec)
+    if options.preview:
+        _show_preview(preview(a, b, spec))
+        return
+    executor = None
+    if options.master:
+        from linkage.pipeline.search.spark import spark_executor
+
+        executor = spark_executor(options.master, options.backend)
+    settings = {"backend": options.backend, "labels": options.labels, "split": options.split}
+    _show_result(link(a, b, spec, options.out, progress=_Meter(), executor=executor, **settings))
+
+
+def with_dates(spec: Spec, layout: str | None) -> Spec:
+    fields = (
+        replace(field, layout_a=field.layout_a or layout, layout_b=field.layout_b or layout)
+        if field.kind is Kind.DATE
+        else field
+        for field in spec.fields
+    )
+    return replace(spec, fields=tuple(fields))
+
+
+def _spec(options: Namespace, a: "Source", b: "Source | None") -> Spec:
+    from linkage.pipeline.encode.files import EncodedFile, shared_spec
+    from linkage.pipeline.guess.mapping import Columns, guess_spec
+
+    if len(options.key or ()) > 2 or (options.key_only and not options.key):
+        raise InputError("--key takes one column, or A's and then B's; --key-only needs it.")
+    if options.spec:
+        spec = read_spec(options.spec)
+    elif isinstance(a, EncodedFile) or isinstance(b, EncodedFile):
+        spec = Spec()
+    else:
+        spec = Spec(id_a=Columns(a).id, id_b=Columns(b or a).id) if options.key_only else guess_spec(a, b)
+    given: dict[str, Any] = {name: getattr(options, name) for name in ("method", "lower", "upper", "rescue")}
+    given |= {"one_to_one": options.one_to_one or None, "exhaustive": options.exhaustive or None}
+    given["blocking"] = options.block and tuple(options.block)
+    if options.key:
+        spec = replace(spec, key_a=options.key[0], key_b=options.key[-1])
+        others = tuple(field for field in spec.fields if field.a != (spec.key_a,))
+        spec = spec.with_fields(() if options.key_only else others)
+    spec = with_dates(replace(spec, **{k: v for k, v in given.items() if v is not None}), options.dates)
+    spec = shared_spec(a, b, spec)
+    if options.method not in (None, spec.method):
+        raise InputError("These files were encoded for the %(method)s method.", method=spec.method)
+    return spec
+
+
+def _show_mapping(spec: Spec) -> None:
+    rows = [("field", "kind", "in A", "in B"), ("id", "", spec.id_a or "(row)", spec.id_b or "(row)")]
+    if spec.key_a and spec.key_b:
+        rows.append(("key", "", spec.key_a, spec.key_b))
+    rows += [(field.name, field.kind, " + ".join(field.a), " + ".join(field.b)) for field in spec.fields]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print(
+            "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip(), flush=True
+        )
+
+
+def _show_preview(preview: "Preview") -> None:
+    print(f"\n{'comparisons':>15}  {'largest block':>15}  key")
+    for key in preview.keys:
+        print(f"{key.comparisons:15,}  {key.largest_block:15,}  {key.key}")
+    print(f"{preview.comparisons:15,}  {'':15}  in all")
+    for warning in preview.warnings:
+        print(f"Warning: {warning.render()}")
+
+
+def _show_result(run: "StoredRun") -> None:
+    counts, loss = run.summary["counts"], run.blocking_loss
+    print(
+        f"\nCutoffs {run.cutoffs.lower} and {run.cutoffs.upper}: {counts['match']:,} matches, "
+        f"{counts['dubious']:,} dubious, {counts['non_match']:,} non-matches."
+    )
+    if loss.lost:
+        print(
+            f"Blocking hid {loss.lost:,.0f} or more links, judging by a search for {loss.searched:,} records."
+        )
+    print(f"{counts['links']:,} links are in {run.folder / 'links.csv'} (backend: {run.summary['backend']}).")
+
+
+class _Meter:
+    """Prints each new stage, and within a long one a line every few seconds."""
+
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+        self._started = self._printed = time.monotonic()
+
+    def __call__(self, progress: "Progress") -> None:
+        notes = [f"Warning: {warning.render()}" for warning in progress.warnings] + [
+            COMPILING
+        ] * progress.compiling
+        for note in notes:
+            if note not in self._said:
+                print(note, file=sys.stderr)
+        now = time.monotonic()
+        if progress.stage not in self._said or now - self._printed > 5:
+            print(f"{now - self._started:6.1f} s {progress.fraction:4.0%}  {progress.stage}", file=sys.stderr)
+            self._printed = now
+        self._said |= {progress.stage, *notes}

@@ -1,0 +1,52 @@
+"""A manager's search of all of file A for one record's partner. A job reads the file."""
+
+import numpy as np
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils.translation import gettext_noop
+
+from linkage import access, audit, jobs
+from linkage.models import Job, Run
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.shared.outsiders import read_file
+from linkage.pipeline.shared.results import Columns
+from linkage.services import datasets, outcome
+from review.pairs.search import rows_with
+
+SEARCH = "search-a"
+MOST_FOUND = 20
+
+
+@transaction.atomic
+def ask(user: User, run: Run, row_b: int, text: str) -> Job:
+    access.require(user, run.project, access.MANAGERS)
+    if not text.split():
+        raise InputError("Type a name, an id or another value to search for.")
+    if (earlier := latest(run, row_b)) and earlier.active:
+        jobs.cancel(earlier)
+    queue = datasets.queue_for(run.dataset_a.file.stat().st_size)
+    audit.record(user, run.project, gettext_noop("Searched file A of run %(run)s"), run=run.pk)
+    return jobs.enqueue(SEARCH, run.pk, run.project, queue=queue, user=user, part=row_b, text=text)
+
+
+def latest(run: Run, row_b: int) -> Job | None:
+    return Job.objects.filter(kind=SEARCH, subject_id=run.pk, part=row_b).order_by("pk").last()
+
+
+def search(job: Job) -> dict[str, object]:
+    """The rows found, which the run then knows as pairs with the record; and whether there were more."""
+    run, found = Run.objects.get(pk=job.subject_id), list[int]()
+    stored, file = outcome.stored(run), outcome.open_file(run, "a")
+    for batch in read_file(stored, "a", file):
+        rows = rows_with(batch.select(stored.all_records("a").column_names), job.details["text"])
+        found += [
+            row for row in rows[: MOST_FOUND + 2].tolist() if not (stored.spec.dedupe and row == job.part)
+        ]
+        if len(found) > MOST_FOUND:
+            break
+        jobs.report(job, gettext_noop("searching file A"), file.fraction_read)
+    rows = np.array(found[:MOST_FOUND], np.int64)
+    pairs = rows, np.full(len(rows), job.part)
+    outcome.admit(run, Columns(*(stored.candidates.oriented(*pairs) if stored.spec.dedupe else pairs)))
+    job.details = {}  # The words searched for may be someone's name.
+    return {"rows": rows.tolist(), "more": len(found) > MOST_FOUND}

@@ -1,0 +1,115 @@
+"""Finds pairs among a run's candidates, and the outsiders that have a verdict."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkage.models import Run
+from linkage.pipeline.shared.outsiders import compared, known_records
+from linkage.pipeline.shared.results import Array, Candidates, Columns, Decisions
+from linkage.pipeline.spec import SIDES, TOP_SCORE
+from linkage.pipeline.store.outputs import clusters_of
+from linkage.services import outcome
+from review.verdicts import Label, labels
+
+MOST_WORDS = 8
+# A letter in a search also finds its accented forms, composed or not.
+ACCENTED = {"a": "áàâãä", "c": "ç", "e": "éèêë", "i": "íìîï", "n": "ñ", "o": "óòôõö", "u": "úùûü", "y": "ýÿ"}
+_ALIKE = {form: f"[{plain}{forms}]" for plain, forms in ACCENTED.items() for form in plain + forms}
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str = ""
+    zone: int | None = None
+    status: str = ""  # linked, unlinked, labelled, unlabelled, unsure, split or changed
+    low: int | None = None
+    high: int | None = None
+    rivals: bool = False  # also the candidates that do not stand for their B record
+
+    @property
+    def tells_score(self) -> bool:
+        """Whether being found by it says something about a pair's score or votes."""
+        return bool(self.status) or (self.zone, self.low, self.high) != (None, None, None)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """`decision`, `verdict` and `linked` have one entry for each of `pairs`."""
+
+    pairs: Candidates
+    decision: Array  # index into the decisions; -1 for a rival
+    verdict: Array  # index into the verdicts, or -1
+    linked: Array
+    decisions: Decisions
+    verdicts: labels.Verdicts
+
+
+def standing_of(run: Run, also: Columns | None = None) -> Standing:
+    """`also` are further known pairs to include."""
+    stored, verdicts = outcome.stored(run), labels.verdicts_of(run)
+    reviewed, pairs = verdicts.reviewed(), stored.candidates
+    decisions = outcome.current(run, reviewed)
+    named = Columns.join([Columns(each.row_a, each.row_b) for each in (verdicts, also) if each is not None])
+    named = named.take(np.unique(named.codes(), return_index=True)[1])
+    if len(outside := named.take(pairs.find(named.row_a, named.row_b) < 0)):
+        pairs = Candidates.join([pairs, compared(stored, outside.row_a, outside.row_b)])
+        pairs = pairs.take(np.argsort(pairs.row_b, kind="stable"))
+    decision, verdict = np.full((2, len(pairs)), -1, np.int32)
+    chosen = pairs.find(decisions.row_a, decisions.row_b) if len(outside) else decisions.candidate
+    decision[chosen] = np.arange(len(decisions))
+    verdict[pairs.find(verdicts.row_a, verdicts.row_b)] = np.arange(len(verdicts))
+    linked = np.append(decisions.linked, False)[decision]
+    if stored.spec.dedupe:
+        clusters = clusters_of(stored, decisions, reviewed.labels)
+        linked = clusters[pairs.row_a] == clusters[pairs.row_b]
+    return Standing(pairs, decision, verdict, linked, decisions, verdicts)
+
+
+def search(run: Run, standing: Standing, query: Query) -> Array:
+    """Indices into `standing.pairs`, in the order of file B."""
+    pairs, verdicts = standing.pairs, standing.verdicts
+
+    def spread(flags: Array, index: Array = standing.verdict) -> Array:
+        return np.append(flags, False)[index]
+
+    wanted = (standing.decision >= 0) | (standing.verdict >= 0) | query.rivals
+    wanted &= (pairs.score >= (query.low or 0)) & (
+        pairs.score <= (TOP_SCORE if query.high is None else query.high)
+    )
+    if query.zone is not None:
+        wanted &= spread(standing.decisions.zone == query.zone, standing.decision)
+    if query.status:
+        labelled = spread(verdicts.upheld)
+        wanted &= {
+            "linked": standing.linked,
+            "unlinked": ~standing.linked,
+            "labelled": labelled,
+            "unlabelled": ~labelled,
+            "unsure": spread(verdicts.label == Label.UNSURE),
+            "split": spread(verdicts.split),
+            "changed": spread(verdicts.changed),
+        }[query.status]
+    if query.text.split():
+        rows_a, rows_b = (rows_with(known_records(outcome.stored(run), side), query.text) for side in SIDES)
+        wanted &= np.isin(pairs.row_a, rows_a) | np.isin(pairs.row_b, rows_b)
+    return np.flatnonzero(wanted)
+
+
+def unpaired(run: Run, standing: Standing, query: Query) -> Array:
+    """The B rows that a search for words finds among those that are in no pair."""
+    if not query.text.split():
+        return np.empty(0, np.int64)
+    return np.setdiff1d(rows_with(outcome.stored(run).all_records("b"), query.text), standing.pairs.row_b)
+
+
+def rows_with(records: pa.Table | pa.RecordBatch, text: str) -> Array:
+    """The records that hold every word, in their id or any field."""
+    joined = pc.binary_join_element_wise(*records.drop_columns("row").columns, " ")
+    found = pa.table({"row": records["row"], "text": joined})
+    for word in sorted(text.lower().split()[:MOST_WORDS], key=len, reverse=True):
+        pattern = r"\pM*".join(_ALIKE.get(letter, rf"\x{{{ord(letter):x}}}") for letter in word)
+        found = found.filter(pc.match_substring_regex(found["text"], pattern, ignore_case=True))
+    return np.asarray(found["row"])
