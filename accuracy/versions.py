@@ -12,8 +12,8 @@ from accuracy.stats.crossfit import cross_fitted
 from linkage import audit
 from linkage.models import Run
 from linkage.pipeline.model.retrain import has_model, retrain
+from linkage.pipeline.shared.files import read_array, write_arrays
 from linkage.pipeline.shared.results import Array, Labels
-from linkage.pipeline.shared.stored import read_array, write_arrays
 from linkage.pipeline.spec import Cutoffs
 from linkage.services import outcome
 

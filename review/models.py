@@ -1,6 +1,6 @@
 """Votes and their marks are what people said. Pairs and tasks are worked out from them.
 
-A record is named by its number in its source (`linkage.services.sources`). Only a queue and its tasks know rows.
+A record is named by its number in its source (`linkage.services.sources`). Only queues and tasks know rows.
 """
 
 from django.conf import settings
@@ -126,7 +126,7 @@ class Vote(models.Model):
 
 
 class Pair(models.Model):
-    """Two records that some vote has marked. From `state` on it is a `Verdict`, kept by `review.verdicts.tally`."""
+    """Two records that some vote has marked. From `state` on it is a `Verdict`, kept by `tally`."""
 
     sources = models.ForeignKey(SourcePair, models.CASCADE, related_name="pairs", db_index=False)
     record_a = models.PositiveBigIntegerField()

@@ -6,7 +6,7 @@ from accuracy.stats.answers import people_of
 from accuracy.stats.frame import Frame, Indices
 from accuracy.stats.intervals import Estimate, share
 from linkage.pipeline.decide.labels import LabelledPairs
-from linkage.pipeline.store.outputs import clusters_of
+from linkage.pipeline.resolve.clusters import clusters_of
 
 
 def pair_figures(frame: Frame, truth: LabelledPairs) -> dict[str, Estimate]:

@@ -1,7 +1,6 @@
 """The subgroups that a run's own fields give: sex, decade of birth, region, categories, missing fields."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +9,12 @@ import pyarrow.compute as pc
 from accuracy.stats.bias import Grouping, by_value
 from accuracy.stats.frame import Frame, Indices
 from linkage.pipeline.clean.survey import Surveyor
-from linkage.pipeline.clean.values import clean_text
 from linkage.pipeline.export.coarse import states
+from linkage.pipeline.kinds import kind_of
+from linkage.pipeline.resolve.clusters import clusters_of
 from linkage.pipeline.shared.stored import StoredRun
 from linkage.pipeline.shared.text import hash_texts
-from linkage.pipeline.spec import Field, Kind
-from linkage.pipeline.store.outputs import clusters_of
+from linkage.pipeline.spec import Field
 
 
 def cleaned_fields(run: StoredRun) -> dict[Field, pa.ChunkedArray]:
@@ -23,14 +22,12 @@ def cleaned_fields(run: StoredRun) -> dict[Field, pa.ChunkedArray]:
     if run.encoded or not run.spec.fields:
         return {}
     batches = run.all_records("b").drop_columns("row").to_batches()
-    surveyor = Surveyor(replace(run.spec, key_a=None, key_b=None), "b", "B")  # a run stores no key
+    surveyor = Surveyor(run.spec, "b", "B")
     for batch in batches:
         surveyor.add(batch)
     survey = surveyor.finish()
     return {
-        field: pa.chunked_array(
-            [clean_text(field, batch[field.name], survey) for batch in batches], pa.string()
-        )
+        field: pa.chunked_array([survey.clean(field, batch[field.name]) for batch in batches], pa.string())
         for field in run.spec.fields
     }
 
@@ -50,7 +47,7 @@ def people_of(frame: Frame, fields: dict[Field, pa.ChunkedArray]) -> Indices:
 
 def standard_groupings(fields: dict[Field, pa.ChunkedArray]) -> Iterator[tuple[str, str, Grouping]]:
     """Each with how it groups (`value`, `decade`, `state` or `gaps`), and its field's name."""
-    birth = next((field for field in fields if field.kind in (Kind.DATE, Kind.YEAR)), None)
+    birth = next((field for field in fields if field.kind in ("date", "year")), None)
     for field, values in fields.items():
         if field is birth:
             yield (
@@ -58,9 +55,9 @@ def standard_groupings(fields: dict[Field, pa.ChunkedArray]) -> Iterator[tuple[s
                 field.name,
                 by_value(pc.replace_substring_regex(values, r"^(\d{3})\d.*", r"\10–\19")),
             )
-        elif field.kind is Kind.MUNICIPALITY and _ibge_codes(values):
+        elif field.kind == "municipality" and _ibge_codes(values):
             yield "state", field.name, by_value(states(values))
-        elif field.kind in (Kind.SEX, Kind.CATEGORY, Kind.MUNICIPALITY):
+        elif kind_of(field).exact:
             yield "value", field.name, by_value(values)
     if fields:
         gaps = np.sum([pc.equal(values, "").to_numpy() for values in fields.values()], axis=0)

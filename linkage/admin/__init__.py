@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop
 
 from linkage import access, audit, jobs
-from linkage.admin import users
+from linkage.admin import users  # noqa: F401
 from linkage.models import AuditEntry, Job, Mapping, Project, Run
 from linkage.models.runs import METHOD_NAMES
 from linkage.pipeline.spec import Method

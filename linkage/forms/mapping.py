@@ -10,29 +10,14 @@ from django.utils.translation import gettext_lazy as _
 from linkage.models import Mapping
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.guess.headers import words
-from linkage.pipeline.spec import MOST_FIELDS, Field, Kind, Side, Spec
+from linkage.pipeline.kinds import KINDS
+from linkage.pipeline.spec import MOST_FIELDS, Field, Side, Spec
 from linkage.services import datasets, mappings
 
 if TYPE_CHECKING:
     from linkage.pipeline.clean.preview import Preview
 
-KIND_NAMES = {
-    Kind.FULL_NAME: _("Full name"),
-    Kind.GIVEN_NAME: _("Given name"),
-    Kind.MIDDLE_NAME: _("Middle name"),
-    Kind.SURNAME: _("Surname"),
-    Kind.MOTHER_NAME: _("Mother's name"),
-    Kind.OTHER_NAME: _("Another relative's name"),
-    Kind.DATE: _("Date"),
-    Kind.YEAR: _("Year"),
-    Kind.MONTH: _("Month"),
-    Kind.DAY: _("Day"),
-    Kind.SEX: _("Sex"),
-    Kind.MUNICIPALITY: _("Municipality"),
-    Kind.CODE: _("Code (near misses count)"),
-    Kind.CATEGORY: _("Category (equal or not)"),
-    Kind.TEXT: _("Other text"),
-}
+KIND_NAMES = {key: _(kind.title.template) for key, kind in KINDS.items()}
 LAYOUT_NAMES = {"dmy": _("Day, month, year"), "mdy": _("Month, day, year"), "ymd": _("Year, month, day")}
 
 
@@ -71,9 +56,11 @@ class FieldForm(forms.Form):
         """As far as the row is filled in: a side may have no column yet."""
         self.is_valid()
         given, b = self.cleaned_data, "b" if self.mapping.dataset_b else "a"
-        kind, columns = Kind(given.get("kind", Kind.TEXT)), [tuple(given.get(side, ())) for side in ("a", b)]
-        layouts = [given.get(f"layout_{side}") or None if kind is Kind.DATE else None for side in ("a", b)]
-        name = given.get("name") or "_".join(words(" ".join(columns[0][:1])).split()) or kind.value
+        kind, columns = given.get("kind", "text"), [tuple(given.get(side, ())) for side in ("a", b)]
+        layouts = [
+            given.get(f"layout_{side}") or None if KINDS[kind].has_layout else None for side in ("a", b)
+        ]
+        name = given.get("name") or "_".join(words(" ".join(columns[0][:1])).split()) or kind
         missing = tuple(self.data.getlist(self.add_prefix("missing")))  # type: ignore[attr-defined]
         return Field(name, kind, columns[0], columns[1], given.get("weight"), layouts[0], layouts[1], missing)
 
@@ -109,7 +96,7 @@ class MappingForm(forms.Form):
         self.rows = [FieldForm(data, prefix, mapping) for prefix in prefixes[:MOST_FIELDS]]
         if ("add" in data or not self.rows) and len(self.rows) < MOST_FIELDS:
             prefix = next(f"f{n}" for n in range(2 * MOST_FIELDS) if f"f{n}" not in data.getlist("rows"))
-            self.rows.append(FieldForm(QueryDict(f"{prefix}-kind={Kind.TEXT}"), prefix, mapping))
+            self.rows.append(FieldForm(QueryDict(f"{prefix}-kind=text"), prefix, mapping))
 
     @classmethod
     def showing(cls, spec: Spec, mapping: Mapping) -> "MappingForm":

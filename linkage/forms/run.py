@@ -13,9 +13,9 @@ from linkage.models import Mapping, Run
 from linkage.models.runs import METHOD_NAMES, Backend, Engine
 from linkage.pipeline.decide.rules import default_rules, parse_rules
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.plan.keys import atom_names, paper_keys, parse_keys
+from linkage.pipeline.kinds import atom_names, traits_of
+from linkage.pipeline.plan.keys import paper_keys, parse_keys
 from linkage.pipeline.spec import TOP_SCORE, Method, Spec
-from linkage.pipeline.traits import traits_of
 
 RUN_OPTIONS = ("name", "backend", "split", "engine")
 

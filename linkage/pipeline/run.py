@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ import pyarrow as pa
 
 from compute import Device, DeviceError, backend_of, check_split, choose_devices
 from compute.jit import on_compile
-from linkage.pipeline.decide.labels import read_pair_file
+from linkage.pipeline.decide.labels import labels_by_row, read_pair_file
 from linkage.pipeline.decide.rank import rank
 from linkage.pipeline.decide.rules import default_rules, parse_rules
 from linkage.pipeline.encode.files import EncodedFile, Source, shared_spec
@@ -20,11 +21,16 @@ from linkage.pipeline.encode.fillers import without_fillers
 from linkage.pipeline.encode.spool import Spool, spool
 from linkage.pipeline.errors import DamageError, InputError
 from linkage.pipeline.examine.examiner import Examiner
-from linkage.pipeline.examine.pairs import examine_all, gather, labels_by_row
+from linkage.pipeline.examine.pairs import examine_all, gather
+from linkage.pipeline.kinds import aspects_of
+from linkage.pipeline.model.classes import prior_model
+from linkage.pipeline.model.judge import plausible
+from linkage.pipeline.plan.costs import Preview, preview_of
 from linkage.pipeline.plan.keys import parse_keys
-from linkage.pipeline.plan.plan import Preview, make_plan, preview_of, study
+from linkage.pipeline.plan.plan import make_plan
+from linkage.pipeline.plan.study import study
 from linkage.pipeline.search.rescue import rescue
-from linkage.pipeline.search.stream import Executor, compare_all
+from linkage.pipeline.search.stream import Executor, Search, compare_all
 from linkage.pipeline.shared.progress import Progress, Tracker
 from linkage.pipeline.shared.results import Labels
 from linkage.pipeline.shared.stored import StoredRun
@@ -32,8 +38,6 @@ from linkage.pipeline.spec import Method, Side, Spec
 from linkage.pipeline.store.finish import Facts, finish
 from linkage.pipeline.store.out_folder import OUTPUTS
 from linkage.pipeline.store.workspace import file_digest, workspace
-
-__all__ = ["Executor", "Preview", "Progress", "link", "preview"]
 
 
 def preview(a: Source, b: Source | None, spec: Spec) -> Preview:
@@ -97,33 +101,36 @@ def _perform(job: _Job, work: Path, out: Path) -> StoredRun:
         spools, about_keys = without_fillers(spools, sources)
         studied = study(*spools)
         plan = make_plan(spec, studied)
-        streamed, smaller = spools if plan.streamed == "a" else spools[::-1]
-        encoding = aside.submit(smaller.encode_all)
-        examining = aside.submit(Examiner, plan, studied, streamed.encoded)
-        foreseen, held = preview_of(plan, studied), encoding.result()
+        encoding = aside.submit(spools[plan.streamed == "a"].encode_all)
+        examining = aside.submit(Examiner, plan, studied, spools[0].encoded)
+        foreseen = preview_of(plan, studied)
         foreseen.warnings.extend(about_keys)
         track.warn(foreseen.warnings)
-        known = labels_by_row(job.labels, spools, held)
+        search = Search(plan, spools, encoding.result(), devices, track, job.executor, job.split)
+        known = labels_by_row(job.labels, spools, search.held)
 
         track.start("compare")
-        plan, found = compare_all(plan, streamed, held, devices, job.executor, job.split, track)
+        plan, found = compare_all(search)
 
         track.start("rescue")
-        rescued = rescue(plan, streamed, held, found, devices, track.advance)
+        rescued = rescue(replace(search, plan=plan), found)
 
         track.start("examine")
-        examiner, pairs = examining.result(), gather(plan.streamed, found, rescued.pairs, known)
-        examined = examine_all(examiner, spools, held, pairs, track.advance)
-        filters = plan.scored(held) if spec.dedupe else None
-        del encoding, held, found, pairs
+        examiner, pairs, prior = examining.result(), gather(plan.streamed, found, rescued.pairs, known), None
+        if examiner.modelled:
+            population = max(studied.count_a / (1 + spec.dedupe), 1)
+            prior = prior_model(aspects_of(studied.traits), examiner.strangers.shares, population)
+        examined = examine_all(examiner, search, pairs, partial(plausible, prior) if prior else None)
+        filters = plan.scored(search.held) if spec.dedupe else None
+        del encoding, search, found, pairs
 
         track.start("model")
-        ranked = rank(plan, studied, examined, examiner)
+        ranked = rank(plan, studied, examined, prior)
 
         track.start("write")
         inputs = [(source.name, digests[source.path].result()) for source in sources]
         facts = Facts(inputs, spools, plan, foreseen, rescued, backend_of(devices), track)
-        return finish(out, work, ranked, filters, known, facts)
+        return finish(out, ranked, filters, known, facts)
 
 
 def _settled(a: Source, b: Source | None, spec: Spec) -> Spec:

@@ -20,24 +20,6 @@ Side = Literal["a", "b"]
 SIDES: tuple[Side, Side] = ("a", "b")
 
 
-class Kind(StrEnum):
-    FULL_NAME = "full_name"
-    GIVEN_NAME = "given_name"
-    MIDDLE_NAME = "middle_name"
-    SURNAME = "surname"
-    MOTHER_NAME = "mother_name"
-    OTHER_NAME = "other_name"  # a father's, spouse's or guardian's
-    DATE = "date"
-    YEAR = "year"
-    MONTH = "month"
-    DAY = "day"
-    SEX = "sex"
-    MUNICIPALITY = "municipality"
-    CODE = "code"  # near misses count: postcode, phone, document number
-    CATEGORY = "category"  # equal or not
-    TEXT = "text"
-
-
 class Method(StrEnum):
     WEIGHTED = "weighted"
     FULL = "full"
@@ -59,7 +41,7 @@ class Field:
     """One thing compared. Several columns on one side are joined with a space, in order."""
 
     name: str
-    kind: Kind
+    kind: str  # a key of `kinds.KINDS`
     a: tuple[str, ...]
     b: tuple[str, ...]
     weight: float | None = None  # estimated from the data when absent
@@ -153,7 +135,7 @@ def to_dict(spec: Spec) -> dict[str, Any]:
 
 
 _FIELD_TYPES: dict[str, Any] = {
-    "name": str, "kind": Kind, "a": tuple, "b": tuple, "weight": int | float,
+    "name": str, "kind": str, "a": tuple, "b": tuple, "weight": int | float,
     "layout_a": str, "layout_b": str, "missing": tuple,
 }  # fmt: skip
 _SPEC_TYPES: dict[str, Any] = {
@@ -172,7 +154,7 @@ def _checked(settings: Mapping[str, Any], types: Mapping[str, Any]) -> dict[str,
         texts = value if isinstance(value, list | tuple) else [value]
         if wanted is tuple and all(isinstance(text, str) for text in texts):
             checked[name] = tuple(texts)
-        elif wanted in (Kind, Method):
+        elif wanted is Method:
             if value not in list(wanted):
                 raise InputError(
                     "The spec's %(name)s must be one of: %(choices)s.", name=name, choices=", ".join(wanted)

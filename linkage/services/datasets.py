@@ -23,7 +23,7 @@ from linkage.pipeline.errors import DamageError, InputError, Message
 from linkage.pipeline.guess.columns import SAMPLE_ROWS
 from linkage.pipeline.read import Table, open_table
 from linkage.pipeline.shared.durable import make_folder, replacing, sha256_of, sync
-from linkage.pipeline.shared.stored import read_batches, write_batches
+from linkage.pipeline.shared.files import read_batches, write_batches
 from linkage.services import import_folder, sources
 
 CHECK = "check-file"

@@ -4,22 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext
 
 from linkage.models import Run
 from linkage.pipeline.guess.headers import meaning, words
-from linkage.pipeline.spec import Field, Kind, Spec
+from linkage.pipeline.kinds import KINDS, kind_of
+from linkage.pipeline.spec import Field, Spec
 from linkage.services import releases
-
-TITLES = {
-    Kind.FULL_NAME: _("Name"),
-    Kind.GIVEN_NAME: _("Given name"),
-    Kind.MIDDLE_NAME: _("Middle name"),
-    Kind.SURNAME: _("Surname"),
-    Kind.MOTHER_NAME: _("Mother's name"),
-    Kind.SEX: _("Sex"),
-    Kind.MUNICIPALITY: _("Municipality"),
-}
 
 
 def titles(spec: Spec) -> list[str]:
@@ -27,9 +18,9 @@ def titles(spec: Spec) -> list[str]:
     kinds = Counter(field.kind for field in spec.fields)
 
     def title(field: Field) -> str:
-        if field.kind in TITLES and kinds[field.kind] == 1:
-            return str(TITLES[field.kind])
-        return str(_("Birth date")) if field.name == "birth_date" else field.name
+        if (heading := kind_of(field).heading) and kinds[field.kind] == 1:
+            return heading.render(gettext)
+        return gettext("Birth date") if field.name == "birth_date" else field.name
 
     return [title(field) for field in spec.fields]
 
@@ -49,7 +40,7 @@ def stand_ins(run: Run) -> dict[str, str]:
     headers = {
         name for side, file in releases.files(run).items() for name in file.columns + spec.columns(side)
     }
-    hidden = {_stem(name) for name in headers} - {_stem(name) for name in released} - set(Kind)
+    hidden = {_stem(name) for name in headers} - {_stem(name) for name in released} - set(KINDS)
     own, names = {field.name for field in spec.fields}, {}
     for place, field in enumerate(spec.fields, 1):
         stem, about = _stem(field.name), meaning(_stem(field.name))

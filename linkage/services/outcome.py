@@ -13,9 +13,10 @@ from django.db import transaction
 from linkage import jobs
 from linkage.models import Dataset, Job, Run
 from linkage.pipeline.decide.links import decide
-from linkage.pipeline.shared import outsiders
+from linkage.pipeline.examine import afterwards
+from linkage.pipeline.shared.files import read_array, write_array
 from linkage.pipeline.shared.results import Array, Columns, Decisions, Labels
-from linkage.pipeline.shared.stored import StoredRun, open_run, read_array, run_stamp, write_array
+from linkage.pipeline.shared.stored import StoredRun, open_run, run_stamp
 from linkage.pipeline.spec import Cutoffs, Side
 from linkage.signals import cutoffs_changed
 
@@ -61,7 +62,7 @@ def open_file(run: Run, side: Side) -> "Source":
 
 def admit(run: Run, pairs: Columns) -> None:
     """Have the run know these pairs, whether or not they are its candidates."""
-    outsiders.admit(stored(run), pairs, partial(open_file, run))
+    afterwards.admit(stored(run), pairs, partial(open_file, run))
 
 
 def reviewed(run: Run) -> Reviewed:

@@ -14,7 +14,7 @@ from linkage import access, audit, jobs
 from linkage.jobs import queues
 from linkage.models import Job, Mapping
 from linkage.pipeline.errors import DamageError, InputError
-from linkage.pipeline.shared.stored import read_json, write_json
+from linkage.pipeline.shared.files import read_json, write_json
 from linkage.pipeline.spec import Side, to_dict
 
 MAKE = "profile"

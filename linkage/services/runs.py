@@ -83,8 +83,10 @@ def perform(job: Job) -> None:
 
 def _link(run: Run, job: Job) -> None:
     from linkage.jobs import spreading  # The engine loads Numba, which the web server never needs.
-    from linkage.pipeline.run import Executor, Progress, link
+    from linkage.pipeline.run import link
     from linkage.pipeline.search.spark import spark_executor
+    from linkage.pipeline.search.stream import Executor
+    from linkage.pipeline.shared.progress import Progress
 
     def show(progress: Progress) -> None:
         details = {"compiling": progress.compiling, "warnings": [asdict(w) for w in progress.warnings]}

@@ -23,8 +23,9 @@ from linkage.models import Dataset, Job, Project, Run, Source
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.read import Table, open_table
+from linkage.pipeline.shared.files import read_array, write_arrays
 from linkage.pipeline.shared.results import Array
-from linkage.pipeline.shared.stored import open_run, read_array, write_arrays
+from linkage.pipeline.shared.stored import open_run
 from linkage.pipeline.spec import SIDES, Side, Spec
 
 if TYPE_CHECKING:

@@ -11,15 +11,15 @@ from linkage.forms.mapping import KIND_NAMES
 from linkage.models import Project
 from linkage.pipeline.encode.ids import check_id_column
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.spec import SIDES, Field, Kind, Spec, to_toml
+from linkage.pipeline.spec import SIDES, Field, Spec, to_toml
 
 ROWS = 9
 USUAL = {
-    "name": Kind.FULL_NAME,
-    "mother_name": Kind.MOTHER_NAME,
-    "birth_date": Kind.DATE,
-    "sex": Kind.SEX,
-    "municipality": Kind.MUNICIPALITY,
+    "name": "full_name",
+    "mother_name": "mother_name",
+    "birth_date": "date",
+    "sex": "sex",
+    "municipality": "municipality",
 }
 
 
@@ -31,7 +31,7 @@ class SpecForm(forms.Form):
 
     def __init__(self, data: object) -> None:
         super().__init__(data)  # type: ignore[arg-type]
-        usual = [*USUAL.items(), *[("", Kind.CODE)] * ROWS]
+        usual = [*USUAL.items(), *[("", "code")] * ROWS]
         for row, (header, kind) in enumerate(usual[:ROWS]):
             self.fields[f"kind_{row}"] = forms.ChoiceField(
                 label=_("Kind"), choices=KIND_NAMES.items(), initial=kind
@@ -45,7 +45,7 @@ class SpecForm(forms.Form):
     def spec(self) -> Spec:
         given, fields = self.cleaned_data, list[Field]()
         for row in range(ROWS):
-            kind = Kind(given[f"kind_{row}"])
+            kind = given[f"kind_{row}"]
             a, b = (tuple(filter(None, map(str.strip, given[f"{side}_{row}"].split("+")))) for side in "ab")
             repeated = any(field.kind is kind for field in fields)
             if a or b:

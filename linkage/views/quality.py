@@ -10,7 +10,6 @@ from linkage import access, audit, jobs
 from linkage.forms.mapping import KIND_NAMES
 from linkage.models import Job, Mapping
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.spec import Kind
 from linkage.services import quality
 from linkage.services.field_titles import title_of
 
@@ -33,7 +32,7 @@ def page(request: HttpRequest, mapping_id: int) -> HttpResponse:
                 "field": field,
                 "title": title_of(field.name, mapping.asked),
                 "kind": KIND_NAMES[field.kind],
-                "declarable": field.kind is not Kind.SEX,
+                "declarable": field.kind != "sex",
                 "sides": [_shown(file, place) for file in context["files"]],
             }
             for place, field in enumerate(mapping.asked.fields)

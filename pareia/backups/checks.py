@@ -17,8 +17,9 @@ from django.conf import settings
 from linkage.models import Export, Job, Run
 from linkage.pipeline.errors import DamageError
 from linkage.pipeline.shared.durable import SEAL, blocks_of, crc32, seal_name, sha256
+from linkage.pipeline.shared.files import read_array, read_batches
 from linkage.pipeline.shared.results import Candidates
-from linkage.pipeline.shared.stored import STORE, SUMMARY, read_array, read_batches
+from linkage.pipeline.shared.stored import STORE, SUMMARY
 from linkage.services.datasets import FIRST_ROWS
 
 # A page that finds one of these damaged has it made again.

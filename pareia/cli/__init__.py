@@ -1,4 +1,4 @@
-"""The `pareia` command. Each subcommand is a module of `pareia.cli.commands`, imported only when it is used."""
+"""The `pareia` command. Each subcommand is a module of `pareia.cli.commands`, imported when it is used."""
 
 import argparse
 import atexit

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.spec import DATE_LAYOUTS, Kind, Method, Spec, read_spec
+from linkage.pipeline.kinds import kind_of
+from linkage.pipeline.spec import DATE_LAYOUTS, Method, Spec, read_spec
 
 if TYPE_CHECKING:
     from linkage.pipeline.encode.files import Source
-    from linkage.pipeline.run import Preview, Progress
+    from linkage.pipeline.plan.costs import Preview
+    from linkage.pipeline.shared.progress import Progress
     from linkage.pipeline.shared.stored import StoredRun
 
 COMPILING = "Compiling kernels for this machine. That takes under a minute, the first time only."
@@ -72,7 +74,7 @@ def link_files(options: Namespace, path_a: Path, path_b: Path | None) -> None:
 def with_dates(spec: Spec, layout: str | None) -> Spec:
     fields = (
         replace(field, layout_a=field.layout_a or layout, layout_b=field.layout_b or layout)
-        if field.kind is Kind.DATE
+        if kind_of(field).has_layout
         else field
         for field in spec.fields
     )

@@ -13,7 +13,7 @@ from linkage.jobs import queues
 from linkage.models import Job, Run
 from linkage.pipeline.errors import DamageError
 from linkage.pipeline.shared.durable import stamp
-from linkage.pipeline.shared.stored import read_batches, write_batches
+from linkage.pipeline.shared.files import read_batches, write_batches
 from linkage.pipeline.spec import SIDES, Side
 from linkage.services import outcome
 from review.desk.differences import MASK_SAME

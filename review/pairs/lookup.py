@@ -8,7 +8,7 @@ from django.utils.translation import gettext_noop
 from linkage import access, audit, jobs
 from linkage.models import Job, Run
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.shared.outsiders import read_file
+from linkage.pipeline.examine.afterwards import read_file
 from linkage.pipeline.shared.results import Columns
 from linkage.services import datasets, outcome
 from review.pairs.search import rows_with

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage.models import Run
+from linkage.pipeline.resolve.clusters import clusters_of
 from linkage.pipeline.shared.outsiders import compared, known_records
 from linkage.pipeline.shared.results import Array, Candidates, Columns, Decisions
 from linkage.pipeline.spec import SIDES, TOP_SCORE
-from linkage.pipeline.store.outputs import clusters_of
 from linkage.services import outcome
 from review.verdicts import Label, labels
 

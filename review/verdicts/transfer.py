@@ -16,8 +16,9 @@ from linkage.models import Run
 from linkage.pipeline.decide.labels import BLANK, LabelledPairs, find_pairs, read_pair_file, with_restored
 from linkage.pipeline.decide.links import queue_order
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.examine.afterwards import read_file
 from linkage.pipeline.export.write import write_csv
-from linkage.pipeline.shared.outsiders import known_records, read_file, records
+from linkage.pipeline.shared.outsiders import known_records, records
 from linkage.pipeline.shared.results import Array, Columns
 from linkage.services import outcome
 from review.queue import tasks

@@ -6,7 +6,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage.pipeline.clean.survey import records_of, survey
-from linkage.pipeline.clean.values import clean_text
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.read import Table
 from linkage.pipeline.spec import Field, Side, Spec
@@ -29,6 +28,6 @@ def preview(first_rows: Table, field: Field, side: Side) -> Preview:
         found = survey(first_rows, spec, side)
     except InputError:
         return Preview([(value, value) for value in shown.to_pylist()], 1.0, ambiguous=True)
-    usable = pc.not_equal(clean_text(spec.fields[0], typed, found), "").true_count / len(typed)
-    cleaned = clean_text(spec.fields[0], shown, found)
+    usable = pc.not_equal(found.clean(spec.fields[0], typed), "").true_count / len(typed)
+    cleaned = found.clean(spec.fields[0], shown)
     return Preview(list(zip(shown.to_pylist(), cleaned.to_pylist(), strict=True)), usable)

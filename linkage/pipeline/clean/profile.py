@@ -10,21 +10,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkage.pipeline.clean.dates import read_dates
 from linkage.pipeline.clean.survey import Survey, Surveyor, records_of
-from linkage.pipeline.clean.values import clean_text
-from linkage.pipeline.errors import InputError
+from linkage.pipeline.kinds import kind_of
 from linkage.pipeline.read import Table
+from linkage.pipeline.shared.frequencies import agreeing_pairs
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.text import hash_texts
-from linkage.pipeline.spec import Field, Kind, Side, Spec
+from linkage.pipeline.spec import Field, Side, Spec
 
 MOST_LISTED = 8
 MOST_EXAMPLES = 4
 
 _INVENTED = re.compile(r"(.)\1{2,}|.*123456.*|TESTE?( TESTE?)?|FULAN[OA].*|J(OHN|ANE) DOE|(NO|SEM) EMAIL.*")
-# In these kinds no real value stands far above the next commonest, as a capital does among towns.
-_EVEN_KINDS = (Kind.FULL_NAME, Kind.MOTHER_NAME, Kind.OTHER_NAME, Kind.DATE, Kind.CODE)
 
 
 @dataclass(frozen=True)
@@ -71,8 +68,6 @@ def profile(
             blank_ids += len(records) - len(given)
         progress(0.3 * table.fraction_read)
     found = surveyor.finish()
-    if not found.rows:
-        raise InputError("%(file)s has a header but no records.", file=table.name)
     sample = surveyor.sample.records()
     tallies = [_Tally(field, sample[field.name], found) for field in spec.fields]
     for records in records_of(table, spec, side):
@@ -92,27 +87,23 @@ class _Tally:
 
     def __init__(self, field: Field, sample: pa.Array, survey: Survey) -> None:
         self._field, self._survey = field, survey
-        cleaned = clean_text(field, sample, survey)
+        cleaned = survey.clean(field, sample)
         known = pc.not_equal(cleaned, "")
         values, counts = _ranked(cleaned.filter(known))
         self._commonest = _Listed(values[:MOST_LISTED].filter(counts[:MOST_LISTED] > 1))
         self._discarded = _Listed(_ranked(sample.filter(pc.and_not(pc.not_equal(sample, ""), known)))[0])
         self._usual = float(np.median(counts[:MOST_LISTED])) * survey.rows / len(sample) if len(counts) else 0
-        self._even = field.kind in _EVEN_KINDS and len(counts) > MOST_LISTED
+        self._even = kind_of(field).even and len(counts) > MOST_LISTED
         self._bits = _agreement_bits(counts) * known.true_count / len(sample)
         self._examples = _examples(sample.filter(known), cleaned.filter(known))
         self._blank = self._invalid = self._lost = 0
 
     def add(self, typed: pa.Array) -> None:
-        cleaned, blank = clean_text(self._field, typed, self._survey), pc.equal(typed, "")
+        cleaned, blank = self._survey.clean(self._field, typed), pc.equal(typed, "")
         lost = typed.filter(pc.and_not(pc.equal(cleaned, ""), blank))
         self._blank += blank.true_count
         self._lost += len(lost)
-        if self._field.kind is Kind.DATE:
-            self._invalid += int((read_dates(lost, self._survey.layouts[self._field.name]) == 0).sum())
-        else:
-            readable = r"\d" if self._field.kind in (Kind.YEAR, Kind.MONTH, Kind.DAY) else r"[\pL\pN]"
-            self._invalid += pc.match_substring_regex(lost, readable).false_count
+        self._invalid += kind_of(self._field).unreadable(lost, self._survey.habits[self._field.name])
         self._commonest.add(cleaned)
         self._discarded.add(lost)
 
@@ -165,4 +156,4 @@ def _ranked(values: pa.Array) -> tuple[pa.Array, Any]:
 def _agreement_bits(counts: Array) -> float:
     """Simpson's index, in bits. With no agreeing pair in the sample, one is assumed."""
     total = int(counts.sum())
-    return math.log2(total * (total - 1) / max(int((counts * (counts - 1)).sum()), 2)) if total > 1 else 0.0
+    return math.log2(total * (total - 1) / max(2 * agreeing_pairs(counts), 2)) if total > 1 else 0.0

@@ -1,0 +1,1 @@
+"""Ranks each record's candidates, and turns them into zones and links."""

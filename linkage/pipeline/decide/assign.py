@@ -2,17 +2,8 @@
 
 import numpy as np
 
+from linkage.pipeline.shared.groups import group_numbers, group_starts
 from linkage.pipeline.shared.results import Array, Candidates, Columns
-
-
-def group_starts(rows: Array) -> Array:
-    """Where each run of equal values begins."""
-    return np.flatnonzero(np.diff(rows, prepend=-1))
-
-
-def group_numbers(rows: Array) -> Array:
-    """For each entry, which run of equal values it is in, from 0."""
-    return np.cumsum(np.diff(rows, prepend=-1) != 0) - 1
 
 
 def assign(candidates: Candidates, votes: Array, one_to_one: bool, matched: Columns) -> tuple[Array, Array]:

@@ -9,11 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage.pipeline.decide.precedence import upheld
+from linkage.pipeline.encode.records import Encoded
+from linkage.pipeline.encode.spool import Spool
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.export.write import restored
 from linkage.pipeline.read import open_table
 from linkage.pipeline.shared.outsiders import known_records
 from linkage.pipeline.shared.results import Array, Columns, Labels
+from linkage.pipeline.shared.spreadsheets import restored
 from linkage.pipeline.shared.stored import StoredRun
 from linkage.pipeline.spec import SIDES, Side, Spec
 
@@ -44,6 +46,30 @@ def find_pairs(run: StoredRun, file: pa.Table, records_a: pa.Table) -> LabelledP
     if not run.spec.dedupe:
         return pairs
     return LabelledPairs(*run.candidates.oriented(pairs.row_a, pairs.row_b), pairs.label)
+
+
+def labels_by_row(labels: Labels | pa.Table | None, spools: tuple[Spool, Spool], held: Encoded) -> Labels:
+    """A label file's ids are looked up in the whole files. Within one file, the earlier record is A's."""
+    dedupe = spools[0].spec.dedupe
+    if isinstance(labels, pa.Table):
+        ids = with_restored(pa.concat_arrays([labels[f"id_{side}"].combine_chunks() for side in SIDES]))
+        records = {
+            side: pa.Table.from_batches(b.filter(pc.is_in(b["id"], ids)) for b in spool.all_for_store())
+            for side, spool in zip(SIDES, spools, strict=True)
+        }
+        pairs = locate(labels, records, dedupe)
+        if len(unknown := np.flatnonzero((pairs.row_a < 0) | (pairs.row_b < 0))):
+            raise InputError(
+                "Pair %(number)s of the label file has an id that no record has.", number=int(unknown[0]) + 1
+            )
+        labels = pairs.settled()
+        refuse_rivals(labels, spools[0].spec, records)
+    if labels is None or not dedupe:
+        return Labels.none() if labels is None else labels
+    labels = labels.take(np.flatnonzero(labels.row_a != labels.row_b))
+    rows = np.sort([labels.row_a, labels.row_b], axis=0)
+    row_a, row_b = np.where(held.tie[rows[0]] <= held.tie[rows[1]], rows, rows[::-1])
+    return Labels(row_a, row_b, labels.match)
 
 
 def refuse_rivals(labels: Labels, spec: Spec, records: dict[Side, pa.Table]) -> None:

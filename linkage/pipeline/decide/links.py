@@ -28,7 +28,7 @@ def decide(
 ) -> Decisions:
     """`probability`, one for each candidate, replaces the run's own after the model is retrained."""
     candidates, labels = run.candidates, in_force(labels, run.spec)
-    votes = votes_of(candidates, labels)
+    votes = candidates.votes(labels)
     outside = labels.take(labels.match & (candidates.find(labels.row_a, labels.row_b) < 0))
     chosen, taken = assign(candidates, votes, run.spec.one_to_one, outside)
     chance = candidates.probability if probability is None else probability
@@ -75,15 +75,6 @@ def _with_outsiders(run: StoredRun, cutoffs: Cutoffs, decisions: Decisions, matc
     )  # fmt: skip
     both = Decisions.join([decisions.take(~np.isin(decisions.row_b, added.row_b)), added])
     return both.take(np.argsort(both.row_b, kind="stable"))
-
-
-def votes_of(candidates: Candidates, labels: Labels | None) -> Array:
-    """For each candidate: 1 if a person accepted it, -1 if they rejected it, else 0."""
-    votes = np.zeros(len(candidates), np.int8)
-    if labels is not None and len(labels):
-        index = candidates.find(labels.row_a, labels.row_b)
-        votes[index[index >= 0]] = np.where(labels.match[index >= 0], 1, -1)
-    return votes
 
 
 def _without_rejected(candidates: Candidates, probability: Array, votes: Array, chosen: Array) -> Array:

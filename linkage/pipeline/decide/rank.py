@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from compute import Weights
-from linkage.pipeline.decide.assign import group_numbers, group_starts
+from linkage.pipeline.decide.cutoffs import SURE, starting_cutoffs
 from linkage.pipeline.decide.rules import ruled_zones
-from linkage.pipeline.examine.examiner import Examined, Examiner
-from linkage.pipeline.model.judge import judge, looks_related
-from linkage.pipeline.model.weights import SURE, as_weights, fit_weights, starting_cutoffs
-from linkage.pipeline.plan.plan import PAPER_CUTOFFS, SMALL_FLOOR, Plan, Study, with_given_cutoffs
+from linkage.pipeline.examine.examiner import Examined
+from linkage.pipeline.model.classes import Model
+from linkage.pipeline.model.judge import judge
+from linkage.pipeline.model.weights import fit_weights
+from linkage.pipeline.plan.plan import PAPER_CUTOFFS, SMALL_FLOOR, Plan, with_given_cutoffs
+from linkage.pipeline.plan.study import Study
+from linkage.pipeline.plan.weights import as_weights
+from linkage.pipeline.shared.groups import best_of, group_numbers, group_starts
 from linkage.pipeline.shared.results import UNFORCED, Array, Candidates, Reason, Zone
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs, Method
 
@@ -25,30 +29,26 @@ class Ranked:
     blocks: Array  # for each candidate: the blocking keys that it shares
 
 
-def rank(plan: Plan, studied: Study, pairs: Examined, examiner: Examiner) -> Ranked:
+def rank(plan: Plan, studied: Study, pairs: Examined, prior: Model | None) -> Ranked:
     spec = plan.spec
     # Sums of floats depend on their order, so the order must not depend on the files'.
     pairs = pairs.take(_fixed_order(pairs))
     record = group_numbers(pairs.row_b)
-    modelled = examiner.modelled
     weights, forced = plan.scoring, np.full(len(pairs), UNFORCED, np.int8)
     reason = np.zeros(len(pairs), np.int8)
     probability, effects = np.full(len(pairs), np.nan), None
 
-    if modelled:
-        judged = judge(examiner, pairs, record, studied.count_b)
+    if prior:
+        judged = judge(spec, prior, pairs, studied.count_b)
         probability, effects = judged.probability, judged.effects
-        leading = np.flatnonzero(probability == _best_of(probability, record))
+        leading = np.flatnonzero(probability == best_of(probability, record))
         start = np.array(plan.weights, float)
-        weights = as_weights(
-            studied.traits, fit_weights(start, pairs.dice[leading], probability[leading]), studied.present
-        )
+        weights = as_weights(studied, fit_weights(start, pairs.dice[leading], probability[leading]))
         score = weighted_score(pairs.dice, weights)
         reason[probability < SURE] = Reason.WEAK
         kin = (probability < SURE) & (judged.related > (1 - probability) / 2)
-        signs = looks_related(studied.traits, pairs.levels, examiner.concealed)
-        reason[kin | signs & (probability + judged.related > 0.5)] = Reason.RELATIVE
-        merit = probability
+        reason[kin | (pairs.doubts != Reason.NONE) & (probability + judged.related > 0.5)] = Reason.RELATIVE
+        merit = probability + 1e-12 * np.log(judged.odds)
     else:
         score = pairs.whole if spec.fields or not spec.key_a else np.full(len(pairs), TOP_SCORE, np.int16)
         if spec.method is Method.RULES:
@@ -78,7 +78,7 @@ def rank(plan: Plan, studied: Study, pairs: Examined, examiner: Examiner) -> Ran
     )
 
     cutoffs = PAPER_CUTOFFS
-    if modelled:
+    if prior:
         best = np.sort(order[starts])
         cutoffs = starting_cutoffs(
             score[best], probability[best], reason[best] != Reason.NONE, studied.count_b, plan.floor
@@ -107,17 +107,10 @@ def _fixed_order(pairs: Examined) -> Array:
     return order[np.arange(len(order)) + np.repeat(moved, sizes[turn])]
 
 
-def _best_of(values: Array, group: Array) -> Array:
-    """For each pair, the largest value in its group."""
-    best = np.zeros(group.max(initial=0) + 1, values.dtype)
-    np.maximum.at(best, group, values)
-    return best[group]
-
-
 def _rivalled(score: Array, record: Array, row_a: Array, one_to_one: bool) -> Array:
     """Whether another pair that wants one of the same records scores as well."""
     rivalled = np.zeros(len(score), bool)
     for group in [record, *([np.unique(row_a, return_inverse=True)[1]] if one_to_one else [])]:
-        top = score == _best_of(score, group)
+        top = score == best_of(score, group)
         rivalled |= ~top | (np.bincount(group, top)[group] > 1)
     return rivalled

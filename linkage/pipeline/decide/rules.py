@@ -7,19 +7,19 @@ alike. A pair takes the best zone among the rules that hold, and is a non-match 
 import numpy as np
 
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.kinds import kind_of
 from linkage.pipeline.shared.results import UNFORCED, Array, Zone
-from linkage.pipeline.spec import Kind, Spec
+from linkage.pipeline.spec import Spec
 
 CLASSES = {"exact": 10_000, "strong": 9_000, "weak": 8_000}
 _ZONES = {"dubious": UNFORCED, "match": int(Zone.MATCH)}  # The cutoffs settle what is left dubious.
-_CATEGORIES = (Kind.SEX, Kind.MUNICIPALITY, Kind.CATEGORY)
 
 
 def default_rules(spec: Spec) -> tuple[str, ...]:
-    graded = [field.name for field in spec.fields if field.kind not in _CATEGORIES]
-    categories = {field.name: "exact" for field in spec.fields if field.kind in _CATEGORIES}
-    sexes = {field.name: "exact" for field in spec.fields if field.kind is Kind.SEX}
-    name = next((f.name for f in spec.fields if f.kind in (Kind.FULL_NAME, Kind.GIVEN_NAME)), None)
+    graded = [field.name for field in spec.fields if not kind_of(field).exact]
+    categories = {field.name: "exact" for field in spec.fields if kind_of(field).exact}
+    sexes = {field.name: "exact" for field in spec.fields if field.kind == "sex"}
+    name = next((f.name for f in spec.fields if f.kind in ("full_name", "given_name")), None)
     paired = dict.fromkeys(graded, "weak") | categories
     table = [
         ("match", dict.fromkeys(graded, "strong") | (sexes if graded else categories)),
@@ -50,7 +50,7 @@ def parse_rules(spec: Spec) -> list[tuple[str, Array]]:
                     field=next(iter(places), "name"),
                 )
             place = places[field.strip()]
-            least[place] = CLASSES["exact" if spec.fields[place].kind in _CATEGORIES else alike]
+            least[place] = CLASSES["exact" if kind_of(spec.fields[place]).exact else alike]
         parsed.append((zone.strip(), least))
     return parsed
 

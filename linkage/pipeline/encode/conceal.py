@@ -7,11 +7,11 @@ import numpy as np
 
 from compute.jit import frozen, kernel
 from linkage.pipeline.encode.records import Encoded
-from linkage.pipeline.encode.words import LONG, NINE
+from linkage.pipeline.kinds import traits_of
 from linkage.pipeline.shared.bloom import bigram_masks
 from linkage.pipeline.shared.results import Array
+from linkage.pipeline.shared.words import LONG, NINE
 from linkage.pipeline.spec import Method, Spec
-from linkage.pipeline.traits import SUFFIX, traits_of
 
 
 def conceal(records: Encoded, spec: Spec, key: bytes) -> Encoded:
@@ -23,8 +23,8 @@ def conceal(records: Encoded, spec: Spec, key: bytes) -> Encoded:
     words = np.empty_like(records.words)
     masks = frozen(bigram_masks(key, "words", 63, 1)[:, 0], np.int64)
     for number, trait in enumerate(traits_of(spec)):
-        filtered = trait.word + SUFFIX * trait.is_name
-        names, others = slice(trait.word, filtered), slice(filtered, trait.word + trait.words)
+        filtered = trait.word + trait.kind.spelt
+        names, others = slice(trait.word, filtered), slice(filtered, trait.words.stop)
         words[:, names] = _word_filters(frozen(records.words[:, names]), masks)
         words[:, others] = keyed_hashes(records.words[:, others], key, f"words {number}")
     atoms = np.where(records.atoms != 0, keyed_hashes(records.atoms, key, "atoms") & 0x7FFFFFFF | 1, 0)

@@ -24,8 +24,8 @@ from linkage.pipeline.encode.records import Encoded, encode, fold_parts
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.read import Table, open_table
 from linkage.pipeline.shared.bloom import PART_WORDS
+from linkage.pipeline.shared.durable import replacing
 from linkage.pipeline.shared.results import Array
-from linkage.pipeline.shared.stored import replacing
 from linkage.pipeline.shared.threads import ordered_map
 from linkage.pipeline.spec import SIDES, Field, Method, Side, Spec, from_dict, to_dict
 
@@ -143,8 +143,6 @@ def encode_file(table: Table, spec: Spec, side: Side, key: bytes, out: Path) -> 
         raise InputError("The spec names no field to encode.")
     check_id_column(spec, side)
     surveyed = survey(table, spec, side)
-    if not surveyed.rows:
-        raise InputError("%(file)s has no records.", file=table.name)
     common = Spec(
         tuple(Field(f.name, f.kind, (f.name,), (f.name,)) for f in spec.fields),
         method=spec.method, key_a=spec.key_a and "key", key_b=spec.key_a and "key",

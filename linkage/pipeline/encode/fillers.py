@@ -11,20 +11,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from linkage.pipeline.clean.dates import read_dates
 from linkage.pipeline.clean.survey import Survey, records_of
 from linkage.pipeline.encode.files import Source
 from linkage.pipeline.encode.records import Encoded, encode, shared_keys
 from linkage.pipeline.encode.spool import Spool
 from linkage.pipeline.errors import InputError, Message
-from linkage.pipeline.examine.examiner import dice_of
 from linkage.pipeline.guess.mapping import guess_spec
+from linkage.pipeline.kinds import kind_of, traits_of
+from linkage.pipeline.kinds.date.reading import read_dates
+from linkage.pipeline.kinds.kind import Habits, Trait
 from linkage.pipeline.read import Table
+from linkage.pipeline.shared.bloom import dice_of
 from linkage.pipeline.shared.hashing import Counts, count, hash_rows
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.threads import ordered_map
-from linkage.pipeline.spec import DATE_LAYOUTS, Kind, Method, Spec
-from linkage.pipeline.traits import Role, Trait, traits_of
+from linkage.pipeline.spec import DATE_LAYOUTS, Method, Spec
 
 LEAST_PEOPLE = 4  # who make a value a filler
 LEAST_ALONE = 9  # records like no other make it one too, even among one person's many
@@ -110,8 +111,7 @@ def _repeated_keys(files: list[Spool]) -> tuple[Array, Array]:
 
 
 def _telling(spec: Spec) -> list[Trait]:
-    """What stays the same all through a life, and differs between people."""
-    return [trait for trait in traits_of(spec) if trait.is_name or trait.role is Role.DATE]
+    return [trait for trait in traits_of(spec) if trait.kind.lifelong]
 
 
 def _telling_spec(table: Table, spool: Spool) -> Spec:
@@ -126,7 +126,7 @@ def _telling_spec(table: Table, spool: Spool) -> Spec:
 
 
 def _holders(records: Encoded, spec: Spec) -> _Holders:
-    parts = [trait.part + step for trait in _telling(spec) for step in range(len(trait.parts))]
+    parts = [part for trait in _telling(spec) for part in trait.parts]
     if not records.parts.shape[1]:  # encoded for the `full` method
         return _Holders(records.key, records.whole[:, None])
     return _Holders(records.key, records.parts[:, parts] if parts else records.parts)
@@ -143,12 +143,13 @@ def _from_spool(spool: Spool, suspects: Counts) -> Iterator[_Holders]:
 
 def _from_table(table: Table, spec: Spec, suspects: Counts) -> Iterator[_Holders]:
     # Nobody is asked about a layout: these dates are compared only with those of their own column.
-    layouts: dict[str, str] = {}
+    habits: dict[str, Habits] = {}
+    dates = [field.name for field in spec.fields if kind_of(field).has_layout]
     for records in records_of(table, spec, "a"):
-        layouts = layouts or {f.name: _layout(records[f.name]) for f in spec.fields if f.kind is Kind.DATE}
+        habits = habits or {name: {"layout": _layout(records[name]), "fillers": []} for name in dates}
         records = records.filter(suspects.of(shared_keys(records, spec)) > 0)
         if len(records):
-            yield _holders(encode(records, spec, Survey(0, layouts, {name: [] for name in layouts})), spec)
+            yield _holders(encode(records, spec, Survey(0, habits)), spec)
 
 
 def _layout(dates: pa.Array) -> str:

@@ -8,7 +8,8 @@ from anyascii import anyascii
 
 from linkage.pipeline.errors import InputError, Message
 from linkage.pipeline.guess.headers import meaning, words
-from linkage.pipeline.spec import Kind, Side, Spec
+from linkage.pipeline.kinds import kind_of
+from linkage.pipeline.spec import Side, Spec
 
 LOOKED_AT = 200  # records of each batch
 MOST_TELLING = 0.2  # share of them; a random id passes for a CPF once in a hundred
@@ -27,7 +28,7 @@ def check_id_column(spec: Spec, side: Side) -> None:
     hidden = {spec.key_column(side), *(name for field in spec.fields for name in field.columns(side))}
     about = meaning(column)
     # `patient_no` and `person` head serial numbers as often as names, so their values decide.
-    unclear = about and about.kind is Kind.FULL_NAME and not re.search("name|nom|nm", words(column))
+    unclear = about and about.kind == "full_name" and not re.search("name|nom|nm", words(column))
     if column in hidden or (about and about.kind and not unclear and words(column) != "numero"):
         raise InputError(_TELLING, column=column)
 
@@ -37,7 +38,7 @@ def check_ids(records: pa.RecordBatch, spec: Spec, side: Side) -> None:
     if (column := spec.id_column(side)) is None:
         return
     some = records.take(np.arange(0, len(records), len(records) // LOOKED_AT + 1)).to_pylist()
-    names = {field.name for field in spec.fields if field.kind.endswith("name")}
+    names = {field.name for field in spec.fields if kind_of(field).is_name}
     telling = [_tells(record, names) for record in some if record["id"]]
     if sum(telling) > max(MOST_TELLING * len(telling), len(telling) > 1):
         raise InputError(_TELLING, column=column)

@@ -12,8 +12,8 @@ from linkage.pipeline.clean.survey import Sample, Survey, Surveyor, records_of
 from linkage.pipeline.encode.files import EncodedFile, Source, unpack
 from linkage.pipeline.encode.records import Encoded, encode, shared_keys, without_keys
 from linkage.pipeline.errors import DamageError, InputError
+from linkage.pipeline.shared.files import read_batches, read_json, write_batches, write_json
 from linkage.pipeline.shared.results import Array
-from linkage.pipeline.shared.stored import read_batches, read_json, write_batches, write_json
 from linkage.pipeline.shared.threads import ordered_map, read_ahead
 from linkage.pipeline.spec import Method, Side, Spec
 

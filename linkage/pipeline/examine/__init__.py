@@ -1,0 +1,1 @@
+"""Looks closely at those pairs, and gives the match model its evidence."""

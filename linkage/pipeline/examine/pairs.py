@@ -1,57 +1,22 @@
 """Brings together the pairs to examine, examines them shard by shard, and keeps the records they use."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from linkage.pipeline.decide.assign import group_starts
-from linkage.pipeline.decide.labels import locate, refuse_rivals, with_restored
-from linkage.pipeline.encode.records import Encoded
 from linkage.pipeline.encode.spool import Spool
-from linkage.pipeline.errors import InputError
-from linkage.pipeline.examine.examiner import Examined, Examiner
+from linkage.pipeline.examine.examiner import Examined, Examiner, Gathered
+from linkage.pipeline.search.stream import Search
+from linkage.pipeline.shared.files import write_batches
+from linkage.pipeline.shared.groups import group_starts
 from linkage.pipeline.shared.results import Array, Columns, Labels
-from linkage.pipeline.shared.stored import STORE, write_batches
+from linkage.pipeline.shared.stored import STORE
 from linkage.pipeline.shared.threads import ordered_map
-from linkage.pipeline.spec import SIDES, Side
+from linkage.pipeline.spec import Side
 
 _AT_ONCE = 1 << 14
-
-
-@dataclass(frozen=True)
-class Gathered(Columns):
-    """Sorted by the streamed file's row."""
-
-    needed: Array  # bool: a candidate however unlikely, being its record's best or labelled by a person
-    rescued: Array  # bool: blocking did not offer it
-
-
-def labels_by_row(labels: Labels | pa.Table | None, spools: tuple[Spool, Spool], held: Encoded) -> Labels:
-    """A label file's ids are looked up in the whole files. Within one file, the earlier record is A's."""
-    dedupe = spools[0].spec.dedupe
-    if isinstance(labels, pa.Table):
-        ids = with_restored(pa.concat_arrays([labels[f"id_{side}"].combine_chunks() for side in SIDES]))
-        records = {
-            side: pa.Table.from_batches(b.filter(pc.is_in(b["id"], ids)) for b in spool.all_for_store())
-            for side, spool in zip(SIDES, spools, strict=True)
-        }
-        pairs = locate(labels, records, dedupe)
-        if len(unknown := np.flatnonzero((pairs.row_a < 0) | (pairs.row_b < 0))):
-            raise InputError(
-                "Pair %(number)s of the label file has an id that no record has.", number=int(unknown[0]) + 1
-            )
-        labels = pairs.settled()
-        refuse_rivals(labels, spools[0].spec, records)
-    if labels is None or not dedupe:
-        return Labels.none() if labels is None else labels
-    labels = labels.take(np.flatnonzero(labels.row_a != labels.row_b))
-    rows = np.sort([labels.row_a, labels.row_b], axis=0)
-    row_a, row_b = np.where(held.tie[rows[0]] <= held.tie[rows[1]], rows, rows[::-1])
-    return Labels(row_a, row_b, labels.match)
 
 
 def gather(streamed: Side, found: Columns, rescued: Columns, labels: Labels) -> Gathered:
@@ -75,14 +40,10 @@ def gather(streamed: Side, found: Columns, rescued: Columns, labels: Labels) -> 
 
 
 def examine_all(
-    examiner: Examiner,
-    spools: tuple[Spool, Spool],
-    held: Encoded,
-    pairs: Gathered,
-    advance: Callable[[float], None],
+    examiner: Examiner, search: Search, pairs: Gathered, plausible: Callable[[Examined], Array] | None
 ) -> Examined:
     """Also stores, for the finished run, all of B and the A records that are candidates."""
-    a, b = spools
+    (a, b), held = search.spools, search.held
     streams_a = examiner.plan.streamed == "a"
     streamed, rows = (a, pairs.row_a) if streams_a else (b, pairs.row_b)
     spans, pieces = _spans(streamed, rows), []
@@ -91,18 +52,19 @@ def examine_all(
         shard, some = span[0], pairs.take(np.arange(*span[1:]))
         used, places = np.unique(rows[slice(*span[1:])], return_inverse=True)
         records = streamed.records(shard).take(used - streamed.starts[shard])
-        if streams_a:
-            examined = examiner.examine(streamed.encode(records), held, places, some.row_b, some)
-        else:
-            examined = examiner.examine(held, streamed.encode(records), some.row_a, places, some)
-        kept = np.flatnonzero(some.needed | examiner.worth_keeping(examined))
+        ours, theirs = (
+            streamed.encode(records).take(places),
+            held.take(some.row_b if streams_a else some.row_a),
+        )
+        examined = examiner.examine(*((ours, theirs) if streams_a else (theirs, ours)), some)
+        kept = np.flatnonzero(some.needed | examined.keyed | (plausible(examined) if plausible else True))
         places = np.unique(places[kept])
         return examined.take(kept), streamed.for_store(records.take(places), used[places])
 
     def records_used() -> Iterator[pa.RecordBatch]:
         for examined, records in ordered_map(examine, spans):
             pieces.append(examined)
-            advance(len(pieces) / len(spans))
+            search.track.advance(len(pieces) / len(spans))
             yield records
 
     batches = {"a": records_used(), "b": b.all_for_store()}

@@ -4,74 +4,50 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage.pipeline.examine.evidence import (
-    EXACT,
-    LEVELS,
-    MIDDLE_WORDS,
-    MISSING,
-    NO_MIDDLE,
-    first_comparisons,
-)
-from linkage.pipeline.model.priors import PLACES, STRANGERS_DATES, STRANGERS_OTHERS, table_of
+from linkage.pipeline.kinds import aspects_of
+from linkage.pipeline.kinds.kind import EXACT, LEVELS, MISSING, Aspect, Pairs
+from linkage.pipeline.shared.frequencies import agreeing_pairs, tally
 from linkage.pipeline.shared.hashing import hash_rows
 from linkage.pipeline.shared.results import Array
-from linkage.pipeline.traits import Role, Trait
-
-_PRIOR_PAIRS = 300
 
 
 @dataclass(frozen=True)
 class Strangers:
-    shares: Array  # [comparisons, LEVELS]: how random pairs spread over the levels
-    level_ratios: Array  # [comparisons, LEVELS]: 1 over the share of strangers at each level, or 1
+    shares: Array  # [aspects, LEVELS]: how random pairs spread over the levels
+    corrections: Array  # [aspects, LEVELS]: what a kind's ratios are multiplied by
     implied: list[tuple[int, int, float]]  # (i, j, the chance that strangers who agree on i agree on j)
 
     def complete(self, levels: Array, ratios: Array) -> None:
-        ratios *= self.level_ratios[np.arange(levels.shape[1]), levels]
+        ratios *= self.corrections[np.arange(levels.shape[1]), levels]
         for finer, coarser, chance in self.implied:
             both = (levels[:, finer] == EXACT) & (levels[:, coarser] == EXACT)
             ratios[both, coarser] = np.minimum(ratios[both, coarser], 1 / chance)
 
 
-def study_strangers(traits: tuple[Trait, ...], levels: Array, claimed: Array, words: Array) -> Strangers:
-    """`levels` and the `claimed` ratios are of random pairs, and `words` of a sample of one file."""
-    # In small files a random pair is now and then one person.
-    unrelated = np.log(claimed).sum(axis=1) < np.log(100 * len(levels))
-    levels, claimed = levels[unrelated], claimed[unrelated]
-    ratios = np.ones((levels.shape[1], LEVELS), np.float32)
-    places = []
-    for trait, place in zip(traits, first_comparisons(traits), strict=False):
-        if trait.is_name:
-            for each in range(place, place + 3):
-                ratios[each] = 1 / _overstatement(
-                    levels[:, each], claimed[:, each], each - place == MIDDLE_WORDS
-                )
-            continue
-        prior = table_of(STRANGERS_DATES if trait.role is Role.DATE else STRANGERS_OTHERS)
-        seen = np.bincount(levels[:, place], minlength=LEVELS).astype(float)
-        seen[MISSING] = 0
-        # A level too rare to show among these pairs is left at its usual share.
-        weight = np.maximum(_PRIOR_PAIRS, 1 / np.maximum(prior, 1e-9))
-        ratios[place] = np.where(prior > 0, (seen.sum() + weight) / (seen + weight * prior + 1e-9), 1)
-        if trait.role in PLACES:
-            places.append((place, words[:, trait.word]))
-    shares = np.array([np.bincount(column, minlength=LEVELS) + 1.0 for column in levels.T])
-    shares[:, MISSING] = 0
-    return Strangers(shares / shares.sum(axis=1, keepdims=True), ratios, _implied(places))
+def study_strangers(random: Pairs, words: Array) -> Strangers:
+    """`words` are of a sample of one file."""
+    # In small files a random pair is now and then one person, and then far more alike than any other.
+    unrelated = np.log(random.ratios).sum(axis=1) < np.log(100 * len(random.ratios))
+    columns = aspects_of(random.traits), random.levels[unrelated].T, random.ratios[unrelated].T
+    shares, corrections = zip(*map(_spread, *columns), strict=True)
+    places = [(t.aspect, words[:, t.word]) for t in random.traits if t.kind.aspects[0].moved]
+    return Strangers(np.array(shares), np.array(corrections, np.float32), _implied(places))
 
 
-def _overstatement(levels: Array, ratios: Array, middle: bool) -> Array:
-    """Over strangers, a true ratio averages 1 at each level. This is what the claimed one averages.
+def _spread(aspect: Aspect, levels: Array, ratios: Array) -> tuple[Array, Array]:
+    """Over strangers, a true ratio averages 1 at each level, so the claimed one is divided by its average.
 
-    Large ratios are too rare to average well, so they are capped, and a mean below 1 is believed only of
-    middle words, which many strangers lack.
+    At a valued level large ratios are too rare to average well. So they are capped, and an average is
+    believed to be below 1 only as far as people lack the thing compared.
     """
-    compared = max(int(np.count_nonzero(levels)), 1)
-    least = np.full(LEVELS, 0.4 if middle else 1.0)
-    least[NO_MIDDLE] = 0.05
-    means = np.maximum(np.bincount(levels, np.minimum(ratios, compared / 5), LEVELS) / compared, least)
+    seen = np.bincount(levels, minlength=LEVELS) + np.isin(np.arange(LEVELS), aspect.levels)
+    seen[MISSING] = 0
+    shares = seen / seen.sum()
+    least = np.where(shares > 0, shares, 1)
+    least[list(aspect.valued)] = 1 - shares[list(aspect.lacking)].sum()
+    means = np.bincount(levels, np.minimum(ratios, seen.sum() / 5), LEVELS) / seen.sum()
     means[MISSING] = 1
-    return means
+    return shares, 1 / np.maximum(means, least)
 
 
 def _implied(places: list[tuple[int, Array]]) -> list[tuple[int, int, float]]:
@@ -88,5 +64,4 @@ def _implied(places: list[tuple[int, Array]]) -> list[tuple[int, int, float]]:
 
 
 def _agreeing(values: Array) -> float:
-    counts = np.unique(values[values != 0], return_counts=True)[1]
-    return float((counts * (counts - 1.0)).sum() / 2)
+    return agreeing_pairs(tally(values)[1])

@@ -7,15 +7,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkage.pipeline.clean.dates import layout_votes, read_dates, settle_layout, show_dates
 from linkage.pipeline.clean.survey import survey
-from linkage.pipeline.clean.values import clean_dates
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.export.columns import Column, Form, Input
+from linkage.pipeline.kinds import kind_of
+from linkage.pipeline.kinds.date import DATE
+from linkage.pipeline.kinds.date.reading import layout_votes, read_dates, settle_layout, show_dates
 from linkage.pipeline.read import Table
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.spreadsheets import whole_numbers
-from linkage.pipeline.spec import DATE_LAYOUTS, Kind, Side, Spec
+from linkage.pipeline.spec import DATE_LAYOUTS, Side, Spec
 
 DateReader = Callable[[pa.Array], Array]  # to YYYYMMDD, or 0
 
@@ -69,10 +70,10 @@ def _day_numbers(dates: Array) -> Array:
 
 def _compared_dates(table: Table, spec: Spec, side: Side, names: list[str]) -> dict[str, DateReader]:
     """As the run read them, so that its fillers and declared missing values give nobody an age."""
-    dates = {field.columns(side): field for field in spec.fields if field.kind is Kind.DATE}
+    dates = {field.columns(side): field for field in spec.fields if kind_of(field) is DATE}
     fields = {name: dates[name,] for name in names if (name,) in dates}
-    found = survey(table, spec, side) if fields else None
-    return {name: partial(clean_dates, field, survey=found) for name, field in fields.items() if found}
+    habits = survey(table, spec, side).habits if fields else {}
+    return {name: partial(DATE.dates, field, habits=habits[field.name]) for name, field in fields.items()}
 
 
 def _other_dates(table: Table, names: list[str], given: str | None) -> dict[str, DateReader]:

@@ -8,11 +8,11 @@ from linkage.pipeline.guess.columns import SAMPLE_ROWS
 from linkage.pipeline.guess.headers import EVENT
 from linkage.pipeline.guess.values import Sample
 from linkage.pipeline.read import Table
-from linkage.pipeline.spec import Kind, Side, Spec
+from linkage.pipeline.spec import Side, Spec
 
 EXAMPLES = 3
 
-_COARSE_KINDS = (Kind.SEX, Kind.CATEGORY)
+_COARSE_KINDS = ("sex", "category")
 _COARSE_SUBJECTS = ("municipality", "city", "county", "occupation")
 _NAMING_WORDS = r"\b(?:names?|nome\w*|nm|notes?|comments?|obs\w*)\b"
 _DATE_WORDS = r"\b(?:date|dia|dob)\b|\b(?:dt|data)"
@@ -39,11 +39,11 @@ def hints(table: Table, spec: Spec, side: Side) -> list[Hint]:
     return [hint(column) for column in table.columns]
 
 
-def _forms(sample: Sample, compared_as: Kind | None) -> tuple[Form, ...]:
+def _forms(sample: Sample, compared_as: str | None) -> tuple[Form, ...]:
     """The header counts too, since the first values may all be blank."""
     kinds = {compared_as, sample.meaning and sample.meaning.kind}
-    dated = Kind.DATE in kinds or sample.shape == "date" or bool(re.search(_DATE_WORDS, sample.words))
-    town = Kind.MUNICIPALITY in kinds or "mun" in sample.words
+    dated = "date" in kinds or sample.shape == "date" or bool(re.search(_DATE_WORDS, sample.words))
+    town = "municipality" in kinds or "mun" in sample.words
     coded = town and (sample.shape == "empty" or sample.mostly(r"\d{6,7}(\.0)?"))
     return (Form.TYPED, *(Form.YEAR, Form.MONTH) * dated, *(Form.STATE,) * coded)
 

@@ -19,11 +19,11 @@ from linkage.pipeline.export.pseudonyms import as_text, reordered
 from linkage.pipeline.export.write import check_fits, format_of, write_file
 from linkage.pipeline.read import Table
 from linkage.pipeline.read.table import BATCH_ROWS
+from linkage.pipeline.resolve.clusters import clusters_of
 from linkage.pipeline.shared.outsiders import compared
 from linkage.pipeline.shared.results import Array, DecidedBy, Decisions, Labels
 from linkage.pipeline.shared.stored import StoredRun
 from linkage.pipeline.spec import Side
-from linkage.pipeline.store.outputs import clusters_of
 
 CHANGED = Message("%(file)s is not the file that was linked, or has changed since. Link it again.").template
 

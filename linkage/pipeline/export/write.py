@@ -7,16 +7,13 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.shared.stored import replacing
+from linkage.pipeline.shared.durable import replacing
+from linkage.pipeline.shared.spreadsheets import defused
 
 MOST_EXCEL_ROWS = 1_048_575  # below the header
-
-_FORMULA = r"^[\s\x{FEFF}]*[=+\-@＝＋－＠]"
-_SIGNED_NUMBER = r"^-\d*[.,]?\d+$"
 
 
 class Format(StrEnum):
@@ -56,20 +53,6 @@ def write_csv(file: BinaryIO, schema: pa.Schema, batches: Iterable[pa.RecordBatc
         for batch in batches:
             columns = [defused(values) if _is_text(values) else values for values in batch.columns]
             writer.write_batch(pa.RecordBatch.from_arrays(columns, schema=shown))
-
-
-def defused(values: pa.Array) -> pa.Array:
-    """Put an apostrophe before what a spreadsheet would run as a formula. Negative numbers are kept."""
-    risky = pc.match_substring_regex(values, _FORMULA)
-    if not risky.true_count:
-        return values
-    risky = pc.and_not(risky, pc.match_substring_regex(values, _SIGNED_NUMBER))
-    return pc.if_else(risky, pc.utf8_replace_slice(values, 0, 0, "'"), values)
-
-
-def restored(values: pa.Array) -> pa.Array:
-    """Take off the apostrophe that `defused` puts on."""
-    return pc.replace_substring_regex(values, f"^'({_FORMULA[1:]})", r"\1")
 
 
 def _is_text(values: pa.Array) -> bool:

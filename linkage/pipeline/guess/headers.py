@@ -6,13 +6,14 @@ from functools import cache
 
 from anyascii import anyascii
 
-from linkage.pipeline.spec import Kind
+from linkage.pipeline.kinds import KINDS
+from linkage.pipeline.kinds.header_words import NUMBER
 
 
 @dataclass(frozen=True)
 class Meaning:
     subject: str  # also the field's name
-    kind: Kind | None = None  # None for what is never compared
+    kind: str | None = None  # None for what is never compared
 
 
 ROW_ID = Meaning("id")
@@ -25,9 +26,6 @@ _FILLER_WORDS = re.compile(
     r"|pac|pacie?nte?|patients?|pt|pat|pessoa|persons?|individuo|cidadao|usuario|cliente?|customer|member"
     r"|beneficiario|falecido|deceased|voter|student|aluno|child|crianca|resident|participant|s)\b"
 )
-_NAME = r"(?:names?|nomes?|nom|nm|no|nombres?)"
-_BIRTH = r"(?:(?:date ?|dateof)?bi?rth|born|nasc\w*|nac(?:imiento)?|naissance|dob|b)"
-_CODE = r"(?:id|nu|nr|no|num|number|numero|n|cod|code|codigo|co|cd)"
 
 _RELATIVES = {
     "mother": r"mae\b|\b(?:mothers?|mom|mum|madre|genitora|filiacao 1)\b|^mother",
@@ -52,72 +50,11 @@ _EVENT = (
     r"|soundex|metaphone|nysiis|phonetic|fonetic|blocking"  # made from another column, so no new evidence
 )
 _ROW_ID = (
-    rf"(?:(?:unique|rec|record|row|registro|reg|case|caso|study|subject|ref|source|local) ?|[ab] )?{_CODE}"
-    rf"|{_CODE} ?(?:rec|record|row|registro|unico|caso|notific\w*|aih|d[no]|obito| [ab])|numerod[no]"
+    rf"(?:(?:unique|rec|record|row|registro|reg|case|caso|study|subject|ref|source|local) ?|[ab] )?{NUMBER}"
+    rf"|{NUMBER} ?(?:rec|record|row|registro|unico|caso|notific\w*|aih|d[no]|obito| [ab])|numerod[no]"
     r"|[pur]id|serial|[ug]uid|identifier|identificador|key|chave|index|idx|row|rowname|rownum|record|registro|seq\w*"
     r"|contador|unnamed 0|(?:person|patient|unique)id"
 )
-
-# The first pattern that matches the whole header wins.
-_SUBJECTS: list[tuple[str, Kind, str]] = [
-    ("birth_year", Kind.YEAR, rf"{_BIRTH} ?(?:year|yr|y|ano|yyyy)|(?:year|yr|ano|an) ?{_BIRTH}|yob"),
-    ("birth_month", Kind.MONTH, rf"{_BIRTH} ?(?:month|mon|mo|m|mes|mm)|(?:month|mes) ?{_BIRTH}|mob"),
-    ("birth_day", Kind.DAY, rf"(?:{_BIRTH} |b|dob)(?:day|d|dia|dd)|(?:day|dia) ?{_BIRTH}"),
-    ("birth_date", Kind.DATE,
-     rf"(?:(?:date?(?:of)?|data(?:de)?|dta?|d|fecha) ?)?(?!b$){_BIRTH}(?: ?(?:date|dt))?"
-     r"|birthday|bdate|d o b|dn|geburtsdatum"),
-    ("birth_place", Kind.TEXT,
-     rf"{_BIRTH} ?(?:place|city|town)|(?:place|city|town|local|cidade) ?{_BIRTH}"
-     r"|(?:\w+ )?(?:\w*natu(?:ral\w*)?|\w*mun\w* ?nasc\w*)|pob|bpl"),
-    ("birth_region", Kind.CATEGORY,
-     rf"{_BIRTH} ?(?:state|country|province)|(?:state|country|province|uf|pais) ?{_BIRTH}"),
-    ("middle_name", Kind.MIDDLE_NAME,
-     rf"(?:middle|midl|mid|second|segundo|m) ?(?:{_NAME}|initials?|init|i)"
-     rf"|middle|m[in]|{_NAME} ?(?:meio|mid|middle)|(?:f|first|given|fore) ?name c? ?2"),
-    ("maiden_name", Kind.TEXT,
-     rf"(?:maiden|birth|previous|former) ?(?:sur|last )?{_NAME}|{_NAME} solteira|maiden"),
-    ("nickname", Kind.TEXT, rf"nick ?name|alias|preferred name|{_NAME} social"),
-    ("given_name", Kind.GIVEN_NAME,
-     rf"(?:first|given|fore|christian|primeiro|primer|pre|pri|f|g|p) ?{_NAME}"
-     rf"|first|given|{_NAME} ?(?:fi?rst|given|proprio)|pername 1|vorname|fn"),
-    ("surname", Kind.SURNAME,
-     rf"(?:last|family|sur|sobre|ultimo|l|s|u) ?{_NAME}|last|family|ultimo sobrenome"
-     rf"|{_NAME} ?(?:last|family|familia|famille)|ape(?:l|ll)idos?(?: [pm]aterno)?"
-     r"|(?:primer|segundo) apellido|pername 2|nachname|cognome|ln"),
-    ("name", Kind.FULL_NAME,
-     rf"(?:(?:full|complete|whole) ?)?{_NAME}(?: ?(?:completo|full|civil|pac\w*|r?nasc|rn))?"
-     r"|first and surname|(?:patient|person)name"),
-    ("name_suffix", Kind.CATEGORY, r"(?:name )?(?:suffix|sufx)(?: cd)?"),
-    ("sex", Kind.SEX,
-     rf"(?:{_CODE} ?)?(?:sexo?|gender|genero|sexe|sesso|geschlecht)(?: (?:{_CODE}|at birth|biologico))?"),
-    ("cpf", Kind.CODE, r".*cpf.*"),
-    ("nis", Kind.CODE, r".*\b(?:nis|pis|pasep)\b.*"),
-    ("cns", Kind.CODE, r".*(?:\bcns\b|cartao (?:nacional|sus)).*|numsus"),
-    ("ssn", Kind.CODE, r".*\b(?:ssn|soc ?sec\w*|social ?security\w*)\b.*"),
-    ("document", Kind.CODE,
-     rf"(?:{_CODE} )?(?:rg|nhs|nino|national|passport|passaporte|medicare|dni|curp|nif|tax"
-     rf"|identidade|documento?|licen[cs]e|titulo eleitor)(?: ?{_CODE})?"),
-    ("email", Kind.TEXT, r".*\be ?mail.*"),
-    ("phone", Kind.CODE, r".*(?:phone|\btelefon|\b(?:fone|tel|mobile|cell|celular)\b).*"),
-    ("postcode", Kind.CODE, r".*(?:post ?code|postal|\bzip|\bcep\b).*|pc|plz|enumpc"),
-    ("municipality", Kind.MUNICIPALITY, r".*(?:\b(?:cod|co|cd|id)?mun(?:i|ic\w*|res\w*)?\b|\bmn\b|ibge).*"),
-    ("city", Kind.TEXT, r".*\b(?:city|town|cidade|ciudad|locality|localidade|ville)\b.*"),
-    ("district", Kind.TEXT,
-     r".*\b(?:suburb|bairro|baires|neighbou?rhood|district|distrito|borough|parish|village)\b.*"),
-    ("county", Kind.TEXT, r".*\b(?:county|concelho)\b.*"),
-    ("marital_status", Kind.CATEGORY, r".*(?:marital|est(?:ado)? ?civ).*"),
-    ("state", Kind.CATEGORY, r".*\b(?:state|uf|estado|province|provincia|region|regiao)\b.*"),
-    ("country", Kind.CATEGORY, r".*\b(?:country|pais|nationality|nacionalidade|citizenship)\b.*"),
-    ("house_number", Kind.CODE,
-     rf"(?:street|house|hse|building|address) ?{_CODE}|numres|numero"
-     rf"|{_CODE} (?:casa|logr\w*|end\w*|res\w*|numero)"),
-    ("unit", Kind.CODE, rf"(?:unit|apt|apartment|flat)(?: ?{_CODE})?|compl\w*"),
-    ("address", Kind.TEXT,
-     r".*(?:addr|street|\b(?:endereco|endres|logr\w*|rua|morada|direccion|enumcap)\b).*"),
-    ("race", Kind.CATEGORY, r".*\b(?:race|raca\w*|cor|ethnic\w*|etnia)\b.*"),
-    ("occupation", Kind.TEXT, r".*\b(?:occupation|ocup\w*|profession|profissao|job)\b.*"),
-    ("age", Kind.CATEGORY, r".*\b(?:age|idade\w*|edad)\b.*"),
-]  # fmt: skip
 
 
 def words(header: str) -> str:
@@ -151,9 +88,10 @@ def _bare(text: str) -> str:
 def _subject(text: str) -> Meaning | None:
     unmarked = re.sub(r"^[abxy] | (?:[abxylr]|left|right|c? ?\d)$", "", text)  # `name_a`, `lname_c1`
     for form in dict.fromkeys((text, unmarked)):
-        for subject, kind, pattern in _SUBJECTS:
-            if re.fullmatch(pattern, form):
-                return Meaning(subject, kind)
+        for kind in KINDS.values():
+            for subject, pattern in kind.headers.items():
+                if re.fullmatch(pattern, form):
+                    return Meaning(subject, kind.key)
     return None
 
 
@@ -163,7 +101,7 @@ def _of_relative(relative: str, rest: str) -> Meaning:
     if own is None or own.subject == "age":
         return EVENT
     if relative == "employer":
-        return Meaning(f"employer_{own.subject}", Kind.TEXT)
+        return Meaning(f"employer_{own.subject}", "text")
     if own.subject in ("name", "given_name", "middle_name", "surname"):
-        return Meaning(f"{relative}_name", Kind.MOTHER_NAME if relative == "mother" else Kind.OTHER_NAME)
+        return Meaning(f"{relative}_name", "mother_name" if relative == "mother" else "other_name")
     return Meaning(f"{relative}_{own.subject}", own.kind)

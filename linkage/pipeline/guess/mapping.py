@@ -9,7 +9,7 @@ from linkage.pipeline.guess.columns import DATE_PARTS, ID_WORDS, NAME_PARTS, SAM
 from linkage.pipeline.guess.headers import Meaning
 from linkage.pipeline.guess.values import Sample
 from linkage.pipeline.read import Table
-from linkage.pipeline.spec import MOST_FIELDS, Field, Kind, Spec
+from linkage.pipeline.spec import MOST_FIELDS, Field, Spec
 
 ENOUGH_FIELDS = 4  # with this many known fields, unknown categories are more risk than help
 FEW_VALUES = 30
@@ -49,12 +49,12 @@ def _names(left: Columns, right: Columns) -> Iterator[Field]:
     if not in_parts and any(side.has("name") for side in sides):
         if all(side.has("name") or side.has("given_name", "surname") for side in sides):
             a, b = (_fullest(side.take("name")) or side.take(*NAME_PARTS) for side in sides)
-            yield _field(Meaning("name", Kind.FULL_NAME), a, b)
+            yield _field(Meaning("name", "full_name"), a, b)
             left.take(*NAME_PARTS), right.take(*NAME_PARTS)
         return
-    for subject, kind in zip(NAME_PARTS, (Kind.GIVEN_NAME, Kind.MIDDLE_NAME, Kind.SURNAME), strict=True):
+    for subject in NAME_PARTS:
         if left.has(subject) and right.has(subject):
-            yield _field(Meaning(subject, kind), *(_unrepeated(side.take(subject)) for side in sides))
+            yield _field(Meaning(subject, subject), *(_unrepeated(side.take(subject)) for side in sides))
     if in_parts:
         left.take("name", "middle_name"), right.take("name", "middle_name")
 
@@ -65,14 +65,14 @@ def _birth_dates(left: Columns, right: Columns) -> Iterator[Field]:
         side.has("birth_date") or side.has(*DATE_PARTS) for side in sides
     ):
         a, b = (_fullest(side.take("birth_date")) or [side.take(p)[0] for p in DATE_PARTS] for side in sides)
-        field = _field(Meaning("birth_date", Kind.DATE), a, b)
+        field = _field(Meaning("birth_date", "date"), a, b)
         yield replace(field, layout_a="ymd" if len(a) > 1 else None, layout_b="ymd" if len(b) > 1 else None)
         left.take(*DATE_PARTS), right.take(*DATE_PARTS)
     elif any(side.has("birth_year") for side in sides) and all(
         side.has("birth_year") or side.has("birth_date") for side in sides
     ):
         a, b = (_fullest(side.take("birth_year") or side.take("birth_date")) for side in sides)
-        yield _field(Meaning("birth_year", Kind.YEAR), a, b)
+        yield _field(Meaning("birth_year", "year"), a, b)
 
 
 def _fullest(samples: list[Sample]) -> list[Sample]:
@@ -97,15 +97,15 @@ def _same_subjects(left: Columns, right: Columns) -> Iterator[Field]:
         about = next(
             sample.meaning for sample in a + b if sample.meaning and sample.meaning.subject == subject
         )
-        if about.kind in (Kind.MOTHER_NAME, Kind.OTHER_NAME):
+        if about.kind in ("mother_name", "other_name"):
             yield _field(about, _whole_name(a), _whole_name(b))
         elif subject == "address" and len(a) != len(b):
             yield _field(about, a, b)
         else:
-            pairs = _pair_up(a, b, by_shape=about.kind in (Kind.MUNICIPALITY, Kind.TEXT, Kind.CATEGORY))
+            pairs = _pair_up(a, b, by_shape=about.kind in ("municipality", "text", "category"))
             for x, y in pairs if subject in _SEVERAL else pairs[:1]:
-                coded = about.kind == Kind.TEXT and x.shape == "number"
-                kind = Kind.MUNICIPALITY if subject == "city" else Kind.CATEGORY
+                coded = about.kind == "text" and x.shape == "number"
+                kind = "municipality" if subject == "city" else "category"
                 yield _field(replace(about, kind=kind) if coded else about, [x], [y])
 
 
@@ -200,18 +200,18 @@ def _from_values(sample: Sample, found: list[Field], wanting: bool) -> Meaning |
     name = sample.words.replace(" ", "_") or "field"
     if sample.shape == "date":
         born = not names & {"birth_date", "birth_year"} and sample.years_spanned > 15
-        return Meaning("birth_date", Kind.DATE) if born else None
+        return Meaning("birth_date", "date") if born else None
     if sample.shape == "sex":
-        return None if "sex" in names else Meaning("sex", Kind.SEX)
+        return None if "sex" in names else Meaning("sex", "sex")
     if sample.shape == "measure" or len(sample.counts) < 2 or sample.mostly(r"[A-Z]\d\d\.?\d?|.{100,}"):
         return None  # measurements, constants, ICD codes and notes
     if len(sample.counts) <= FEW_VALUES and sample.distinct_share < 0.3:
-        return Meaning(name, Kind.CATEGORY) if wanting else None
+        return Meaning(name, "category") if wanting else None
     if sample.shape in ("number", "code"):
-        return Meaning(name, Kind.CODE) if wanting or sample.mostly(r".{5,}") else None
+        return Meaning(name, "code") if wanting or sample.mostly(r".{5,}") else None
     if sample.shape == "name" and sample.distinct_share > 0.5 and not names & {"name", *NAME_PARTS}:
-        return Meaning("name", Kind.FULL_NAME)
-    return Meaning(name, Kind.TEXT)
+        return Meaning("name", "full_name")
+    return Meaning(name, "text")
 
 
 def _named_apart(fields: list[Field]) -> tuple[Field, ...]:

@@ -1,1 +1,1 @@
-"""The match model, and the weights and cutoffs that it estimates."""
+"""The match model: a probability for each candidate."""

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from linkage.pipeline.decide.assign import group_numbers
-from linkage.pipeline.decide.links import votes_of
+from linkage.pipeline.shared.groups import group_numbers
 from linkage.pipeline.shared.results import Array, Labels, Reason
 from linkage.pipeline.shared.stored import StoredRun
 
@@ -25,7 +24,7 @@ def explain(run: StoredRun, candidate: int) -> dict[str, float]:
 
 def retrain(run: StoredRun, labels: Labels | None) -> Array:
     """Each candidate's probability, corrected by a logistic regression on the labelled pairs."""
-    candidates, votes = run.candidates, votes_of(run.candidates, labels)
+    candidates, votes = run.candidates, run.candidates.votes(labels)
     if not has_model(run) or not votes.any():
         return candidates.probability
     from sklearn.linear_model import LogisticRegression  # Slow to import, and most runs have no labels.

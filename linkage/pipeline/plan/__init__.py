@@ -1,0 +1,1 @@
+"""Settles, from a sample of each file, how the files will be searched."""

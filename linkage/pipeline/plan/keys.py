@@ -1,6 +1,6 @@
 """Chooses blocking keys from the data, and tells what they will cost.
 
-A key is a set of atoms (see `Trait.atoms`); two records are compared if they agree on every atom of some
+A key is a set of atoms (see `Kind.atoms`); two records are compared if they agree on every atom of some
 key. Keys are picked greedily to cover simulated recording errors, within a budget of comparisons.
 """
 
@@ -9,20 +9,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.search.index import key_hashes
-from linkage.pipeline.shared.hashing import count
+from linkage.pipeline.kinds import atom_names, traits_of
+from linkage.pipeline.kinds.kind import Trait
+from linkage.pipeline.shared.hashing import count, key_hashes
 from linkage.pipeline.shared.results import Array
-from linkage.pipeline.spec import Kind, Spec
-from linkage.pipeline.traits import Role, Trait, first_of, traits_of
+from linkage.pipeline.spec import Spec
 
 Key = tuple[int, ...]
 ALL_PAIRS, PAPER = "all pairs", "paper"
 MOST_KEYS, MOST_GIVEN_KEYS = 20, 64
 FEW_PAIRS, LEAST_BUDGET, BUDGET_PER_RECORD = 20_000_000, 10_000_000, 12
 _TRIALS = 16_384
-# How often a record of middling quality has each thing wrong. Only their rough order matters.
-_ERROR_RATES = {Role.SEX: 0.02, Role.CATEGORY: 0.12, Role.CODE: 0.12, Role.TEXT: 0.3}
-_GIVEN_WRONG, _SECOND_WRONG, _LAST_WRONG, _DATE_PIECE_WRONG, _ALL_WRONG = 0.06, 0.2, 0.12, 0.03, 0.015
+# The chance that any one thing that an atom needs is wrong: about a digit in twenty. Only the ranking of keys
+# depends on it. A third of records are three times as bad as the rest, so that errors cluster.
+WRONG, CARELESS = 0.025, 3
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,6 @@ class Samples:
         return round(int(met.sum()) * scale), round(int(largest) * scale)
 
 
-def atom_names(traits: tuple[Trait, ...]) -> list[str]:
-    return [atom for trait in traits for atom in trait.atoms]
-
-
 def show_key(key: Key, traits: tuple[Trait, ...]) -> str:
     names = atom_names(traits)
     return " + ".join(names[atom] for atom in key) or ALL_PAIRS
@@ -87,19 +83,15 @@ def parse_keys(spec: Spec) -> list[Key]:
 
 def paper_keys(spec: Spec) -> tuple[str, ...]:
     """The predicate of Pita et al. (2018), Fig. 1."""
-    traits = traits_of(spec)
-    name, date = first_of(traits, Role.NAME), first_of(traits, Role.DATE)
-    mother, town = (
-        next((t for t in traits if t.fields[0].kind is kind), None)
-        for kind in (Kind.MOTHER_NAME, Kind.MUNICIPALITY)
-    )
+    firsts = {trait.kind.key: trait.name for trait in reversed(traits_of(spec))}
+    name, date, mother, town = map(firsts.get, ("full_name", "date", "mother_name", "municipality"))
     if not (name and date and mother and town):
         raise InputError(
             "The paper's blocking needs a name, a mother's name, a birth date and a municipality."
         )
     return (
-        f"{name.name}.given + {mother.name}.given + {town.name}",
-        f"{name.name}.last + {mother.name}.last + {date.name}.year",
+        f"{name}.given + {mother}.given + {town}",
+        f"{name}.last + {mother}.last + {date}.year",
     )
 
 
@@ -164,43 +156,23 @@ def _redundant_atoms(traits: tuple[Trait, ...]) -> list[set[int]]:
     """For each atom, the earlier ones beside which it adds nothing, or makes a key that already exists."""
     clashes: list[set[int]] = []
     for trait in traits:
-        within: list[list[int]] = [[]]
-        if trait.is_name:
-            within = [[], [], [], [0], [2]]
-        elif trait.role is Role.DATE:
-            within = [[], [0], [0], [0, 2], [0, 1, 2, 3]]
-        clashes += [{trait.atom + other for other in others} for others in within]
+        needs = [set(letters) for letters in trait.kind.atoms.values()]
+        for place, own in enumerate(needs):
+            earlier = enumerate(needs[:place], trait.atom)
+            clashes.append({atom for atom, other in earlier if own & other or own | other in needs})
     return clashes
 
 
 def _simulate_errors(traits: tuple[Trait, ...], samples: Samples) -> Array:
     """uint64[atoms, trials / 64]: in which simulated true pairs each atom still agrees.
 
-    Gaps are drawn from the samples. Errors cluster: some records are much worse than others.
+    Gaps are drawn from the samples. A whole trait can be wrong too.
     """
     rng = np.random.default_rng(0)
-    quality = rng.choice([0.5, 1.5, 3.0], _TRIALS, p=[0.6, 0.25, 0.15])
-
-    def right(rate: float) -> Array:
-        return rng.random(_TRIALS) >= rate * quality
-
-    agrees: list[Array] = []
+    wrong, agrees = WRONG * rng.choice([1, 1, CARELESS], _TRIALS), list[Array]()
     for trait in traits:
-        if trait.is_name:
-            given, second, last = right(_GIVEN_WRONG), right(_SECOND_WRONG), right(_LAST_WRONG)
-            pieces = [
-                given,
-                second,
-                last,
-                given | (rng.random(_TRIALS) < 0.6),
-                last | (rng.random(_TRIALS) < 0.4),
-            ]
-        elif trait.role is Role.DATE:
-            year, month, day = (right(_DATE_PIECE_WRONG) for _ in range(3))
-            pieces = [year & month & day, year, month, day, month & day]
-        else:
-            pieces = [right(_ERROR_RATES[trait.role])]
-        intact = right(_ALL_WRONG)
-        agrees += [piece & intact for piece in pieces]
+        atoms = trait.kind.atoms.values()
+        right = {need: rng.random(_TRIALS) >= wrong for need in ["whole", *sorted(set("".join(atoms)))]}
+        agrees += [np.all([right[need] for need in ("whole", *needs)], axis=0) for needs in atoms]
     present = [atoms[:, rng.integers(atoms.shape[1], size=_TRIALS)] != 0 for atoms in (samples.a, samples.b)]
     return np.packbits(np.array(agrees) & present[0] & present[1], axis=1).view(np.uint64)

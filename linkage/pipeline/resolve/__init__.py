@@ -1,0 +1,1 @@
+"""Says which records are one: within a file, and across its versions."""

@@ -7,7 +7,6 @@ rows' order. A cluster is what those links connect.
 import numpy as np
 
 from compute.jit import frozen, kernel
-from linkage.pipeline.decide.links import votes_of
 from linkage.pipeline.decide.precedence import in_force
 from linkage.pipeline.shared.results import UNFORCED, Array, Candidates, Decisions, Labels, Reason, Zone
 from linkage.pipeline.shared.stored import StoredRun
@@ -16,13 +15,13 @@ from linkage.pipeline.spec import TOP_SCORE
 _SURE = 0.95
 
 
-def cluster(run: StoredRun, decisions: Decisions, labels: Labels | None = None) -> Array:
+def clusters_of(run: StoredRun, decisions: Decisions, labels: Labels | None = None) -> Array:
     """For each row, the first row of its cluster. Records that a person told apart never share one."""
     candidates, labels = run.candidates, in_force(labels, run.spec)
     among = decisions.take(decisions.candidate >= 0)
     joins = _bridges(candidates, among)
     joins[among.candidate[among.linked]] = True
-    edges = np.flatnonzero(joins & (votes_of(candidates, labels) == 0))
+    edges = np.flatnonzero(joins & (candidates.votes(labels) == 0))
     edges = edges[np.argsort(candidates.priority[edges])]
     told = np.column_stack([labels.row_a, labels.row_b])
     joined = np.vstack(

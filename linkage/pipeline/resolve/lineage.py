@@ -9,19 +9,17 @@ import pyarrow.compute as pc
 
 from linkage.pipeline.clean.survey import records_of
 from linkage.pipeline.encode.files import EncodedFile, Source, unpack
-from linkage.pipeline.encode.records import OPEN_KEY
-from linkage.pipeline.examine.examiner import dice_of
+from linkage.pipeline.kinds import traits_of
 from linkage.pipeline.read import Table
 from linkage.pipeline.shared import bloom
+from linkage.pipeline.shared.bloom import dice_of
 from linkage.pipeline.shared.hashing import hash_rows
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.text import bytes_of, fold, hash_texts
 from linkage.pipeline.spec import Side, Spec
-from linkage.pipeline.traits import Role, traits_of
 
 # A slip or a dropped surname leaves a value's Dice above this; another person's name or date falls below.
 _ALIKE = 7_000
-_COARSE = (Role.SEX, Role.CATEGORY)  # Strangers often agree on these.
 
 
 @dataclass(frozen=True)
@@ -105,12 +103,12 @@ def _filters(version: Source, spec: Spec, side: Side) -> Iterator[tuple[pa.Recor
     Values are taken as text, so that a version whose dates cannot be read is still followed.
     """
     if isinstance(version, EncodedFile):
-        traits = [trait for trait in traits_of(version.spec) if trait.role not in _COARSE]
-        parts = [trait.part + step for trait in traits for step in range(len(trait.parts))]
+        traits = [trait for trait in traits_of(version.spec) if not trait.kind.exact]
+        parts = [part for trait in traits for part in trait.parts]
         yield from ((batch, unpack(batch, version.spec).parts[:, parts]) for batch in version.batches())
         return
-    names = [field.name for trait in traits_of(spec) if trait.role not in _COARSE for field in trait.fields]
-    masks = bloom.bigram_masks(OPEN_KEY, "lineage", bloom.PART_BITS, 1)
+    names = [field.name for trait in traits_of(spec) if not trait.kind.exact for field in trait.fields]
+    masks = bloom.bigram_masks(bloom.OPEN_KEY, "lineage", bloom.PART_BITS, 1)
     for batch in records_of(version, spec, side) if spec.columns(side) else version.batches([]):
         filters = np.zeros((len(batch), len(names), bloom.PART_WORDS), np.uint64)
         for part, name in enumerate(names):

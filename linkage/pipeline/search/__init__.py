@@ -1,0 +1,1 @@
+"""Finds the pairs worth a closer look, without comparing them all."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from compute.bits import prefetch
 from compute.jit import frozen, kernel
-from linkage.pipeline.shared.hashing import hash_rows, mix
+from linkage.pipeline.shared.hashing import hash_rows
 from linkage.pipeline.shared.results import Array
 
 PAIRS_AT_ONCE = 1 << 18
@@ -20,11 +20,6 @@ class Blocks(NamedTuple):
 
     starts: Array
     entries: Array
-
-
-def key_hashes(atoms: Array, key: tuple[int, ...]) -> Array:
-    """int64[n]; 0 where an atom is missing, since missing values share no block."""
-    return _key_hashes(frozen(atoms), np.array(key, np.int64))
 
 
 def shared_key_hashes(keys: Array) -> Array:
@@ -44,19 +39,6 @@ def block_pairs(blocks: Blocks, hashes: Array) -> Iterator[tuple[Array, Array]]:
     while row < len(hashes):
         row, found = _probe(blocks, hashes, row, queries, targets)
         yield queries[:found], targets[:found]
-
-
-@kernel
-def _key_hashes(atoms: Array, key: Array) -> Array:
-    hashes, absent = np.ones(atoms.shape[1], np.int64), np.zeros(atoms.shape[1], np.bool_)
-    for atom in key:
-        values = atoms[atom]
-        for row in range(len(hashes)):
-            hashes[row] += values[row]  # A sum, so that atoms that have changed places still agree.
-            absent[row] |= values[row] == 0
-    for row in range(len(hashes)):
-        hashes[row] = 0 if absent[row] else mix(hashes[row])
-    return hashes
 
 
 @kernel(_nrt=False)

@@ -1,19 +1,17 @@
 """Searches all of A for the B records that blocking left without a good candidate."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from compute import Device, share_work
-from linkage.pipeline.encode.records import Encoded
-from linkage.pipeline.encode.spool import Spool
-from linkage.pipeline.plan.plan import PAPER_CUTOFFS, Plan
+from linkage.pipeline.plan.plan import PAPER_CUTOFFS
 from linkage.pipeline.search.shards import ShardList, all_hits, merge
 from linkage.pipeline.search.shortlist import Pairs
+from linkage.pipeline.search.stream import Search
+from linkage.pipeline.shared.files import read_array
 from linkage.pipeline.shared.hashing import hash_rows
 from linkage.pipeline.shared.results import Array
-from linkage.pipeline.shared.stored import read_array
 from linkage.pipeline.spec import Method
 
 LEAST_RECORDS, LEAST_COMPARISONS = 2_000, 2_000_000_000
@@ -27,15 +25,9 @@ class Rescue:
     searched: Array  # bool, for each B record
 
 
-def rescue(
-    plan: Plan,
-    streamed: Spool,
-    held: Encoded,
-    found: Pairs,
-    devices: list[Device],
-    advance: Callable[[float], None],
-) -> Rescue:
-    count_a, count_b = (streamed.rows, len(held)) if plan.streamed == "a" else (len(held), streamed.rows)
+def rescue(search: Search, found: Pairs) -> Rescue:
+    plan, streamed, held, advance = search.plan, search.streamed, search.held, search.track.advance
+    count_a, count_b = (spool.rows for spool in search.spools)
     wanted = np.full(count_b, bool(plan.keys) and plan.keys != [()] and not plan.search_all)
     good = _GOOD_SCORE if plan.spec.method is Method.WEIGHTED else PAPER_CUTOFFS.upper
     wanted[found.row_b[found.score >= good]] = False
@@ -54,7 +46,7 @@ def rescue(
     chosen = draw(slice(None), held.tie) if plan.streamed == "a" else None
     rescued: dict[int, Pairs] = {}
 
-    def search(device: Device, shard: int) -> int:
+    def in_shard(device: Device, shard: int) -> int:
         whole, ties = (read_array(streamed.folder, f"{name}-{shard}") for name in ("whole", "tie"))
         best = ShardList(plan, ties, held.tie, streamed.starts[shard])
         if chosen is None:
@@ -67,10 +59,12 @@ def rescue(
                 (a, chosen[b], s)
                 for b, a, s in all_hits(device, held.whole[chosen], whole, plan.search_cutoff)
             )
-        for in_shard, in_held, scores in hits:
-            best.offer(in_shard, in_held, scores)
+        for some in hits:
+            best.offer(*some)
         rescued[shard] = best.pairs()
         return 1
 
-    share_work(devices, streamed.shards, search, lambda *_: advance(len(rescued) / len(streamed.shards)))
+    share_work(
+        search.devices, streamed.shards, in_shard, lambda *_: advance(len(rescued) / len(streamed.shards))
+    )
     return Rescue(merge(plan, (rescued.pop(shard) for shard in streamed.shards), count_b), eligible, wanted)

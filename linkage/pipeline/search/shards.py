@@ -20,12 +20,12 @@ from linkage.pipeline.encode.records import Encoded
 from linkage.pipeline.encode.spool import Spool, open_spool
 from linkage.pipeline.plan.keys import Key
 from linkage.pipeline.plan.plan import Plan, load_plan
-from linkage.pipeline.search.index import Blocks, block_pairs, build_blocks, key_hashes, shared_key_hashes
+from linkage.pipeline.search.index import Blocks, block_pairs, build_blocks, shared_key_hashes
 from linkage.pipeline.search.shortlist import KEPT, KEY_BONUS, Pairs, Shortlist
 from linkage.pipeline.shared.durable import is_intact
-from linkage.pipeline.shared.hashing import count
+from linkage.pipeline.shared.files import read_array, write_array, write_arrays
+from linkage.pipeline.shared.hashing import count, key_hashes
 from linkage.pipeline.shared.results import Array
-from linkage.pipeline.shared.stored import read_array, write_array, write_arrays
 from linkage.pipeline.shared.threads import ordered_map
 from linkage.pipeline.spec import TOP_SCORE
 

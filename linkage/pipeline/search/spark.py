@@ -18,8 +18,8 @@ from uuid import uuid4
 
 from compute import DeviceError
 from linkage.pipeline.errors import DamageError, InputError
-from linkage.pipeline.run import Executor
 from linkage.pipeline.search.shards import found_path, link_shard
+from linkage.pipeline.search.stream import Executor
 from linkage.pipeline.version import VERSION
 
 LOOPBACK = "127.0.0.1"

@@ -1,7 +1,7 @@
 """Streams the larger file's shards past the smaller file, here or on other machines."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -28,30 +28,40 @@ Executor = Callable[[Path, list[int]], Iterator[int]]
 _MOST_PAIRS, _HIGHEST_FLOOR = 4_000_000, 7000
 
 
-def compare_all(
-    plan: Plan,
-    streamed: Spool,
-    held: Encoded,
-    devices: list[Device],
-    executor: Executor | None,
-    split: Sequence[float] | None,
-    track: Tracker,
-) -> tuple[Plan, Pairs]:
+@dataclass(frozen=True)
+class Search:
+    """The two files of a run, and where they are compared."""
+
+    plan: Plan
+    spools: tuple[Spool, Spool]
+    held: Encoded  # the file that is not streamed
+    devices: list[Device]
+    track: Tracker
+    executor: Executor | None = None
+    split: Sequence[float] | None = None
+
+    @property
+    def streamed(self) -> Spool:
+        return self.spools[self.plan.streamed == "b"]
+
+
+def compare_all(search: Search) -> tuple[Plan, Pairs]:
     """The plan as carried out, and each B record's best pairs."""
+    plan, streamed, held, devices = search.plan, search.streamed, search.held, search.devices
     comparer = _bounded(make_comparer(plan, streamed, held), devices[0])
     waiting = [shard for shard in streamed.shards if not is_compared(streamed.folder, shard)]
     done = set(streamed.shards) - set(waiting)
 
     def finished(shard: int, shares: list[DeviceShare] | None = None) -> None:
         done.add(shard)
-        track.advance(len(done) / len(streamed.shards), shares)
+        search.track.advance(len(done) / len(streamed.shards), shares)
 
-    if executor:
+    if search.executor:
         publish(comparer)
-        for shard in executor(streamed.folder, waiting):
+        for shard in search.executor(streamed.folder, waiting):
             finished(shard)
     else:
-        share_work(devices, waiting, comparer.compare, finished, split)
+        share_work(devices, waiting, comparer.compare, finished, search.split)
     found = (read_found(streamed.folder, shard) for shard in streamed.shards)
     best = merge(plan, found, len(held))
     return comparer.plan, _with_copies(best, held) if plan.streamed == "a" else best

@@ -1,0 +1,1 @@
+"""What every stage may use: the run's arrays, stored files, text, hashes and filters."""

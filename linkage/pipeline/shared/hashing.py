@@ -45,6 +45,24 @@ def hash_rows(values: Array) -> Array:
     return _hash_rows(frozen(values).view(np.int64))
 
 
+def key_hashes(atoms: Array, key: tuple[int, ...]) -> Array:
+    """int64[n]; 0 where an atom is missing, since missing values share no block."""
+    return _key_hashes(frozen(atoms), np.array(key, np.int64))
+
+
+@kernel
+def _key_hashes(atoms: Array, key: Array) -> Array:
+    hashes, absent = np.ones(atoms.shape[1], np.int64), np.zeros(atoms.shape[1], np.bool_)
+    for atom in key:
+        values = atoms[atom]
+        for row in range(len(hashes)):
+            hashes[row] += values[row]  # A sum, so that atoms that have changed places still agree.
+            absent[row] |= values[row] == 0
+    for row in range(len(hashes)):
+        hashes[row] = 0 if absent[row] else mix(hashes[row])
+    return hashes
+
+
 class Counts(NamedTuple):
     """Open addressing, at most half full."""
 

@@ -106,6 +106,14 @@ class Candidates(Columns):
             found = np.where((at < end) & (at >= first) & (self.row_a[at] == wanted_a), at, found)
         return found
 
+    def votes(self, labels: Labels | None) -> Array:
+        """For each candidate: 1 if a person accepted it, -1 if they rejected it, else 0."""
+        votes = np.zeros(len(self), np.int8)
+        if labels is not None and len(labels):
+            index = self.find(labels.row_a, labels.row_b)
+            votes[index[index >= 0]] = np.where(labels.match[index >= 0], 1, -1)
+        return votes
+
     def oriented(self, row_a: Array, row_b: Array) -> tuple[Array, Array]:
         """Pairs within one file, turned as the candidates have them. Otherwise the later row is B's."""
         low, high = np.minimum(row_a, row_b), np.maximum(row_a, row_b)
@@ -125,6 +133,13 @@ class Decisions(Columns):
     linked: Array  # bool
     decided_by: Array
     awaiting: Array  # bool: dubious, and nobody has answered
+
+    def counts(self, count_b: int) -> dict[str, int]:
+        """B records by zone; one with no candidate is a non-match."""
+        counted = self.zone == Zone.MATCH, self.zone == Zone.DUBIOUS, self.awaiting, self.linked
+        match, dubious, awaiting, links = (int(np.count_nonzero(each)) for each in counted)
+        zones = {"match": match, "dubious": dubious, "non_match": count_b - match - dubious}
+        return zones | {"awaiting_review": awaiting, "links": links}
 
 
 @dataclass(frozen=True)

@@ -7,30 +7,22 @@ from typing import Any
 import numba
 import numpy as np
 
-from linkage.pipeline.decide.links import decide, queue_order
+from linkage.pipeline.decide.links import decide
 from linkage.pipeline.decide.rank import Ranked
 from linkage.pipeline.encode.spool import Spool
+from linkage.pipeline.kinds import part_names, traits_of
 from linkage.pipeline.model.retrain import retrain
-from linkage.pipeline.plan.plan import Plan, Preview
+from linkage.pipeline.plan.costs import Preview
+from linkage.pipeline.plan.plan import Plan
 from linkage.pipeline.search.rescue import Rescue
 from linkage.pipeline.shared.durable import seal
+from linkage.pipeline.shared.files import write_arrays, write_json, write_text
 from linkage.pipeline.shared.progress import Tracker
-from linkage.pipeline.shared.results import Array, BlockingLoss, Decisions, Labels, Zone
-from linkage.pipeline.shared.stored import (
-    FORMAT_VERSION,
-    SPEC,
-    STORE,
-    SUMMARY,
-    StoredRun,
-    open_run,
-    write_arrays,
-    write_json,
-    write_text,
-)
-from linkage.pipeline.spec import Kind, Method, Spec, to_toml
+from linkage.pipeline.shared.results import Array, BlockingLoss, Decisions, Labels
+from linkage.pipeline.shared.stored import FORMAT_VERSION, SPEC, STORE, SUMMARY, StoredRun, open_run
+from linkage.pipeline.spec import Method, Spec, to_toml
 from linkage.pipeline.store.out_folder import move_in
 from linkage.pipeline.store.outputs import write_results
-from linkage.pipeline.traits import traits_of
 from linkage.pipeline.version import VERSION
 
 
@@ -47,10 +39,8 @@ class Facts:
     track: Tracker
 
 
-def finish(
-    out: Path, work: Path, ranked: Ranked, filters: Array | None, labels: Labels, facts: Facts
-) -> StoredRun:
-    spec = _with_layouts(facts.plan.spec, facts.spools)
+def finish(out: Path, ranked: Ranked, filters: Array | None, labels: Labels, facts: Facts) -> StoredRun:
+    spec, work = _with_layouts(facts.plan.spec, facts.spools), facts.spools[0].folder
     arrays = ranked.candidates.arrays() | {f"labels-{name}": array for name, array in labels.arrays().items()}
     extras = {"effects": ranked.effects, "filters": filters}
     write_arrays(work / STORE, arrays | {name: array for name, array in extras.items() if array is not None})
@@ -61,7 +51,7 @@ def finish(
     run = StoredRun(work, spec, summary, ranked.candidates)
     decisions = decide(run, run.cutoffs, labels, retrain(run, labels))
     links = write_results(run, decisions, work, labels)
-    summary["counts"] |= _counts(decisions, run.count_b) | {"links": links, "labels": len(labels)}
+    summary["counts"] |= decisions.counts(run.count_b) | {"links": links, "labels": len(labels)}
     summary |= _blocking_loss(ranked, decide(run, run.cutoffs) if len(labels) else decisions, facts)
     for table in work.glob("*.csv"):
         seal(table)
@@ -73,9 +63,7 @@ def finish(
 
 def _summary(spec: Spec, ranked: Ranked, facts: Facts) -> dict[str, Any]:
     (a, b), traits, weights = facts.spools, traits_of(spec), ranked.weights
-    parts = (
-        [part for trait in traits for part in trait.parts] if spec.method is Method.WEIGHTED else ["whole"]
-    )
+    parts = part_names(traits) if spec.method is Method.WEIGHTED else ["whole"]
     return {
         "format": FORMAT_VERSION,
         "method": spec.method,
@@ -105,11 +93,8 @@ def _summary(spec: Spec, ranked: Ranked, facts: Facts) -> dict[str, Any]:
 
 
 def _with_layouts(spec: Spec, spools: tuple[Spool, Spool]) -> Spec:
-    a, b = (each.survey.layouts for each in spools)
-    fields = (
-        replace(f, layout_a=a.get(f.name), layout_b=b.get(f.name)) if f.kind is Kind.DATE else f
-        for f in spec.fields
-    )
+    a, b = ({name: habits.get("layout") for name, habits in each.survey.habits.items()} for each in spools)
+    fields = (replace(f, layout_a=a.get(f.name), layout_b=b.get(f.name)) for f in spec.fields)
     return replace(spec, fields=tuple(fields))
 
 
@@ -124,10 +109,3 @@ def _blocking_loss(ranked: Ranked, automatic: Decisions, facts: Facts) -> dict[s
         "rescue": asdict(loss) | {"lost": loss.lost},
         "recapture": {"keys": len(facts.plan.keys), "links": shared},
     }
-
-
-def _counts(decisions: Decisions, count_b: int) -> dict[str, int]:
-    """B records by zone; one with no candidate is a non-match."""
-    match, dubious = (int(np.count_nonzero(decisions.zone == zone)) for zone in (Zone.MATCH, Zone.DUBIOUS))
-    zones = {"match": match, "dubious": dubious, "non_match": count_b - match - dubious}
-    return zones | {"awaiting_review": len(queue_order(decisions))}

@@ -9,10 +9,13 @@ import pyarrow.csv
 
 from linkage.pipeline.decide.links import queue_order
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.export.write import defused
+from linkage.pipeline.examine.afterwards import score_stored
+from linkage.pipeline.resolve.clusters import clusters_of, pairs_within
+from linkage.pipeline.shared.durable import replacing
 from linkage.pipeline.shared.outsiders import records
 from linkage.pipeline.shared.results import Array, DecidedBy, Decisions, Labels
-from linkage.pipeline.shared.stored import StoredRun, replacing
+from linkage.pipeline.shared.spreadsheets import defused
+from linkage.pipeline.shared.stored import StoredRun
 
 MOST_CLUSTER_PAIRS = 50_000_000
 
@@ -30,14 +33,6 @@ def dubious_table(run: StoredRun, decisions: Decisions) -> pa.Table:
     for place, name in enumerate(("id_a", "id_b")):
         table = table.set_column(place, name, defused(table[name].combine_chunks()))
     return table
-
-
-def clusters_of(run: StoredRun, decisions: Decisions, labels: Labels | None = None) -> Array:
-    from linkage.pipeline.resolve.clusters import (
-        cluster,  # Loads Numba, which most readers of a run never need.
-    )
-
-    return cluster(run, decisions, labels)
 
 
 def clusters_table(run: StoredRun, decisions: Decisions, labels: Labels | None = None) -> pa.Table:
@@ -87,9 +82,6 @@ def _table(run: StoredRun, row_a: Array, row_b: Array, score: Array, chance: Arr
 
 
 def _cluster_links(run: StoredRun, decisions: Decisions, clusters: Array) -> pa.Table:
-    from linkage.pipeline.examine.examiner import score_stored
-    from linkage.pipeline.resolve.clusters import pairs_within
-
     sizes = np.bincount(clusters, minlength=1)
     if (sizes * (sizes - 1) // 2).sum() > MOST_CLUSTER_PAIRS:
         raise InputError(

@@ -12,14 +12,15 @@ from linkage.pipeline.decide.assign import assign
 from linkage.pipeline.decide.rank import weighted_score
 from linkage.pipeline.encode.conceal import siphash
 from linkage.pipeline.encode.records import encode
-from linkage.pipeline.encode.words import ALPHABET, Likeness, likeness, one_edit, pack
+from linkage.pipeline.kinds.name.likeness import Likeness, likeness
 from linkage.pipeline.resolve.clusters import pairs_within
 from linkage.pipeline.search import index
 from linkage.pipeline.search.shards import all_hits
 from linkage.pipeline.search.shortlist import Pairs, Shortlist
 from linkage.pipeline.shared import bloom
 from linkage.pipeline.shared.results import Candidates
-from linkage.pipeline.spec import Field, Kind, Method, Spec
+from linkage.pipeline.shared.words import ALPHABET, one_edit, pack
+from linkage.pipeline.spec import Field, Method, Spec
 from tests import reference
 
 SEEDS = range(5)
@@ -41,9 +42,7 @@ def plain_filter(text, masks):
 def test_filters_hold_the_keyed_bigrams(seed):
     rng, key = random.Random(seed), bytes([seed]) * 16
     names = [" ".join(word(rng, longest=14) for _ in range(rng.randint(0, 7))) for _ in range(50)]
-    fields = tuple(
-        Field(name, kind, (name,), (name,)) for name, kind in (("n", Kind.FULL_NAME), ("t", Kind.TEXT))
-    )
+    fields = tuple(Field(name, kind, (name,), (name,)) for name, kind in (("n", "full_name"), ("t", "text")))
     batch = pa.record_batch({"n": names, "t": names[::-1]})
     found = encode(batch, Spec(fields, method=Method.FULL), Survey(), key)
     name_masks, text_masks = (bloom.bigram_masks(key, f"part {number}", 128, 1) for number in range(2))

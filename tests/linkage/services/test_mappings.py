@@ -5,7 +5,7 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from linkage.models import Dataset, Mapping
-from linkage.pipeline.spec import Field, Kind, from_toml, to_toml
+from linkage.pipeline.spec import Field, from_toml, to_toml
 from linkage.services import datasets, mappings
 from pareia.cli import main
 
@@ -79,7 +79,7 @@ def test_a_faulty_mapping_is_explained(manager, add, start, changes, cause):
 def test_files_with_no_known_header_are_mapped_by_hand(manager, add, start):
     page = start(add("x,y\n1,Ana\n"), add("v,w\n1,Eva\n"))
     send(manager, page, confirm="run", rows="f0", f0__kind="given_name", f0__a="y", f0__b="w")
-    assert Mapping.objects.get().asked.fields == (Field("y", Kind.GIVEN_NAME, ("y",), ("w",)),)
+    assert Mapping.objects.get().asked.fields == (Field("y", "given_name", ("y",), ("w",)),)
 
 
 def test_one_file_is_mapped_for_deduplication(manager, add, start):

@@ -5,7 +5,7 @@ import pytest
 from django.urls import reverse
 
 from linkage.models import Dataset
-from linkage.pipeline.spec import Field, Kind, to_toml
+from linkage.pipeline.spec import Field, to_toml
 from linkage.services import datasets, mappings, quality
 
 
@@ -88,7 +88,7 @@ def test_starting_the_mapping_again_keeps_what_was_declared(manager, project, ad
     mapping = project.mappings.get()
     guess = mapping.asked
     renamed = replace(guess.fields[0], name="called", missing=("TESTE",))
-    unguessed = Field("name", Kind.CODE, ("id",), ("id",), missing=("X1",))
+    unguessed = Field("name", "code", ("id",), ("id",), missing=("X1",))
     mappings.confirm(manager.user, mapping, replace(guess, fields=(renamed, unguessed)))
     asked = {"start_from": start, "spec": io.StringIO(to_toml(guess))}
     page = manager.post(mapping.get_absolute_url(), shown_on(manager, mapping) | asked)

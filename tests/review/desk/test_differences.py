@@ -3,7 +3,7 @@ import unicodedata
 
 import pytest
 
-from linkage.pipeline.spec import Field, Kind
+from linkage.pipeline.spec import Field
 from review.desk.comparison import Finding, compare
 from review.desk.differences import align
 
@@ -46,18 +46,18 @@ def field(kind, **layouts):
 
 
 def test_dates_in_two_layouts_are_lined_up_and_kept_as_typed():
-    date = field(Kind.DATE, layout_a="ymd", layout_b="dmy")
+    date = field("date", layout_a="ymd", layout_b="dmy")
     compared = compare(date, "", ("15041999", "1999-04-14"), 8000, masked=False)
     assert compared.top() == "1999-04-1<mark>5</mark>"
     assert compared.typed == ("15041999", "1999-04-14")
 
 
 def test_codes_agree_when_the_engine_says_so():
-    assert compare(field(Kind.SEX), "", ("1", "M"), 10_000, masked=False).finding == Finding.SAME
+    assert compare(field("sex"), "", ("1", "M"), 10_000, masked=False).finding == Finding.SAME
 
 
 def test_a_suffix_that_the_engine_sets_aside_is_still_a_difference():
-    compared = compare(field(Kind.FULL_NAME), "", ("JOSE SA", "JOSE SA FILHO"), 10_000, masked=False)
+    compared = compare(field("full_name"), "", ("JOSE SA", "JOSE SA FILHO"), 10_000, masked=False)
     assert compared.finding == Finding.SIMILAR
 
 
@@ -67,9 +67,9 @@ def test_a_suffix_that_the_engine_sets_aside_is_still_a_difference():
 )
 def test_a_name_is_similar_when_words_are_dropped_or_misspelt_but_not_replaced(other, dice, expected):
     values = (other, "JAQUELINE ROCHA FERREIRA")
-    assert compare(field(Kind.FULL_NAME), "", values, dice, masked=False).finding == expected
+    assert compare(field("full_name"), "", values, dice, masked=False).finding == expected
 
 
 def test_a_masked_category_does_not_tell_its_length():
-    female, male = (compare(field(Kind.SEX), "", (v, v), 10_000, True) for v in ("FEMININO", "MASCULINO"))
+    female, male = (compare(field("sex"), "", (v, v), 10_000, True) for v in ("FEMININO", "MASCULINO"))
     assert female == male

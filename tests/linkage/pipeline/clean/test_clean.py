@@ -5,12 +5,12 @@ from datetime import date, timedelta
 import numpy as np
 import pyarrow as pa
 import pytest
-
-from linkage.pipeline.clean.dates import layout_votes, read_dates, settle_layout
-from linkage.pipeline.clean.survey import Surveyor
 from linkage.pipeline.clean.values import clean_full_name, clean_text
+
+from linkage.pipeline.clean.survey import Surveyor
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.spec import Field, Kind, Spec
+from linkage.pipeline.kinds.date.reading import layout_votes, read_dates, settle_layout
+from linkage.pipeline.spec import Field, Spec
 
 
 def cleaned(kind, values, **settings):
@@ -38,11 +38,11 @@ def cleaned(kind, values, **settings):
     ],
 )
 def test_names(typed, expected):
-    assert cleaned(Kind.FULL_NAME, [typed]) == [expected]
+    assert cleaned("full_name", [typed]) == [expected]
 
 
 def test_short_real_names_are_not_placeholders():
-    assert cleaned(Kind.GIVEN_NAME, ["Na", "Nan", "Nil", "unknown"]) == ["NA", "NAN", "NIL", ""]
+    assert cleaned("given_name", ["Na", "Nan", "Nil", "unknown"]) == ["NA", "NAN", "NIL", ""]
 
 
 def test_a_newborn_s_name_is_its_mother_s():
@@ -54,7 +54,7 @@ def test_a_newborn_s_name_is_its_mother_s():
         "ANA",
         "RN",
     ]
-    names, mothers = clean_full_name(Field("f", Kind.FULL_NAME, ("f",), ("f",)), pa.array(typed))
+    names, mothers = clean_full_name(Field("f", "full_name", ("f",), ("f",)), pa.array(typed))
     assert names.to_pylist() == ["", "", "", "", "ANA", ""]
     assert mothers.to_pylist() == [*["ANA SOUZA"] * 4, "", ""]
 
@@ -63,26 +63,26 @@ def test_a_newborn_s_name_is_its_mother_s():
     "codes", ["1 2 9", "1 3 0", "M F I", "masculino Feminino ignorado", "H M NA", "1.0 2.0 9.0"]
 )
 def test_sex_however_it_is_coded(codes):
-    assert cleaned(Kind.SEX, codes.split()) == ["M", "F", ""]
+    assert cleaned("sex", codes.split()) == ["M", "F", ""]
 
 
 def test_municipalities_codes_and_declared_fillers():
     towns = ["2927408", "292740", "2927408.0", "São Paulo", "999999", "3550308"]
-    assert cleaned(Kind.MUNICIPALITY, towns, missing=("355030",)) == [*["292740"] * 3, "SAO PAULO", "", ""]
+    assert cleaned("municipality", towns, missing=("355030",)) == [*["292740"] * 3, "SAO PAULO", "", ""]
     codes = ["012.345.678-90", "1234567890", "000.000.000-00", "99999999999"]
-    assert cleaned(Kind.CODE, codes) == ["1234567890", "1234567890", "", ""]
+    assert cleaned("code", codes) == ["1234567890", "1234567890", "", ""]
 
 
 def test_codes_that_a_spreadsheet_took_for_numbers():
     towns = ["2.927.408", "2 927 408", "2,927,408", "2.927408E+06", "2,9274E+6", "2.93E+06"]
-    assert cleaned(Kind.MUNICIPALITY, towns) == [*["292740"] * 5, ""]
-    assert cleaned(Kind.CODE, ["+55 71 3333", "1E5"]) == ["55713333", "1E5"]
+    assert cleaned("municipality", towns) == [*["292740"] * 5, ""]
+    assert cleaned("code", ["+55 71 3333", "1E5"]) == ["55713333", "1E5"]
     with pytest.raises(InputError, match="rounded column f"):
-        cleaned(Kind.CODE, ["1.23457E+10", "9.87654E+10", "", "123"])
+        cleaned("code", ["1.23457E+10", "9.87654E+10", "", "123"])
 
 
 def test_a_year_may_come_from_a_whole_date():
-    assert cleaned(Kind.YEAR, ["1999", "1999-04-14", "14/04/1999", "14041999", ""]) == [*["1999"] * 4, ""]
+    assert cleaned("year", ["1999", "1999-04-14", "14/04/1999", "14041999", ""]) == [*["1999"] * 4, ""]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_every_layout_reads_back(pattern):
         day.isoformat() if not 1850 <= int(text[:5] if text.isdigit() else 0) <= 2099 or len(text) > 4 else ""
         for day, text in zip(days, typed, strict=True)
     ]
-    assert cleaned(Kind.DATE, typed) == expected
+    assert cleaned("date", typed) == expected
 
 
 def test_impossible_dates_are_missing():
@@ -123,12 +123,12 @@ def test_impossible_dates_are_missing():
 @pytest.mark.parametrize("typed", [["01/02/1990", "03/04/1985"], ["25/02/1990", "02/25/1990"] * 5])
 def test_day_and_month_that_cannot_be_told_apart_are_asked_about(typed):
     with pytest.raises(InputError, match="could be dmy or mdy"):
-        cleaned(Kind.DATE, typed)
-    assert cleaned(Kind.DATE, typed, layout_a="dmy")[0].startswith("1990-02")
+        cleaned("date", typed)
+    assert cleaned("date", typed, layout_a="dmy")[0].startswith("1990-02")
 
 
 def test_a_given_layout_yields_to_values_that_plainly_have_another():
-    assert cleaned(Kind.DATE, ["19990414", "19851230"], layout_a="dmy") == ["1999-04-14", "1985-12-30"]
+    assert cleaned("date", ["19990414", "19851230"], layout_a="dmy") == ["1999-04-14", "1985-12-30"]
 
 
 def test_one_late_value_settles_a_layout():

@@ -7,12 +7,12 @@ import pytest
 from linkage.pipeline.clean.preview import preview
 from linkage.pipeline.clean.profile import Count, profile
 from linkage.pipeline.read import open_table
-from linkage.pipeline.spec import Field, Kind, Spec
+from linkage.pipeline.spec import Field, Spec
 from pareia.cli import main
 
-MOTHER = Field("mother", Kind.MOTHER_NAME, ("mother",), ("mother",))
-BORN = Field("born", Kind.DATE, ("born",), ("born",))
-SEX = Field("sex", Kind.SEX, ("sex",), ("sex",))
+MOTHER = Field("mother", "mother_name", ("mother",), ("mother",))
+BORN = Field("born", "date", ("born",), ("born",))
+SEX = Field("sex", "sex", ("sex",), ("sex",))
 
 
 @pytest.fixture(scope="module")

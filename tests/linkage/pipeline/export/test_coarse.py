@@ -9,7 +9,7 @@ from linkage.pipeline.export.coarse import Coarsener
 from linkage.pipeline.export.columns import Column, Form
 from linkage.pipeline.export.hints import hints
 from linkage.pipeline.read import open_table
-from linkage.pipeline.spec import Field, Kind, Spec
+from linkage.pipeline.spec import Field, Spec
 
 
 def coarse(form, *columns, fields=(), layout=None):
@@ -41,7 +41,7 @@ def test_what_cannot_be_read_is_left_empty():
 
 
 def test_a_date_that_the_run_took_as_missing_gives_nobody_an_age():
-    born = Field("born", Kind.DATE, ("c0",), ("c0",), missing=("1911-11-11",))
+    born = Field("born", "date", ("c0",), ("c0",), missing=("1911-11-11",))
     assert coarse(Form.AGE, ["1911-11-11", "1990-01-02"], ["2020-01-01"] * 2, fields=(born,)) == [None, 29]
 
 

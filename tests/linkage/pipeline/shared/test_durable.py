@@ -10,7 +10,7 @@ import pytest
 from linkage.pipeline.errors import DamageError
 from linkage.pipeline.shared import durable
 from linkage.pipeline.shared.durable import seals_of
-from linkage.pipeline.shared.stored import (
+from linkage.pipeline.shared.files import (
     read_array,
     read_batches,
     read_json,

@@ -6,8 +6,9 @@ import pyarrow.compute as pc
 
 from compute.jit import kernel
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.kinds.kind import Sampled
 from linkage.pipeline.shared.results import Array
-from linkage.pipeline.shared.text import Text, bytes_of
+from linkage.pipeline.shared.text import Text, bytes_of, fold, hash_texts
 from linkage.pipeline.spec import DATE_LAYOUTS
 
 _MONTHS = "JAN FEB/FEV MAR APR/ABR MAY/MAI JUN JUL AUG/AGO SEP/SET OCT/OUT NOV DEC/DEZ"
@@ -63,6 +64,27 @@ def settle_layout(votes: Array, given: str | None, file: str, column: str) -> st
             other=DATE_LAYOUTS[second],
         )
     return DATE_LAYOUTS[int(best)]
+
+
+def find_fillers(dates: Array, sampled: Sampled) -> list[int]:
+    """Dates that far more people hold than chance allows. One patient's many visits count once."""
+    suspects = _heaps(dates)
+    if not suspects:
+        return []
+    rows = np.flatnonzero(np.isin(dates, suspects))
+    held = sampled.records.select(sampled.names or sampled.records.column_names).take(rows)
+    # By their initials, since one patient's name is typed in many ways.
+    initials = [pc.utf8_slice_codeunits(fold(names), 0, 2) for names in held.columns]
+    people = np.unique(np.column_stack([dates[rows], hash_texts(initials)]), axis=0)[:, 0]
+    return [d for d in suspects if (people == d).sum() >= min(30, max(5, (dates == d).sum() / 2))]
+
+
+def _heaps(dates: Array) -> list[int]:
+    values, counts = np.unique(dates[dates > 0], return_counts=True)
+    if len(values) < 10:
+        return []
+    usual = np.sort(counts)[: len(counts) * 9 // 10].mean()
+    return values[counts >= max(0.005 * len(dates), 5 + 20 * (usual - 1))].tolist()
 
 
 @kernel(inline="always")

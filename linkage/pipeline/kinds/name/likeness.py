@@ -1,24 +1,12 @@
-"""A word in one int64, and how alike two words are.
-
-Plain: six bits a letter, the first lowest. A word of over ten letters keeps nine, then a hash of the
-rest and a mark in the top bits. Concealed (in encoded files): a 64-bit Bloom filter of the word.
-"""
+"""How alike two words of a name are. In an encoded file a word is concealed: a 64-bit Bloom filter."""
 
 from enum import IntEnum
 
 import numpy as np
 
-from compute.bits import lowest_bit, popcount
+from compute.bits import popcount
 from compute.jit import kernel
-
-ALPHABET = " ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-SYMBOLS = np.zeros(256, np.int64)
-SYMBOLS[list(ALPHABET.encode())] = np.arange(len(ALPHABET))
-LETTERS, LONG, NINE = 10, 1 << 62, (1 << 54) - 1
-
-
-def pack(word: str) -> int:
-    return sum(ALPHABET.index(letter) << 6 * place for place, letter in enumerate(word))
+from linkage.pipeline.shared.words import ALPHABET, LONG, NINE, after_common_start, one_edit, two_edits
 
 
 def _classes(groups: str) -> np.ndarray:
@@ -49,38 +37,14 @@ class Likeness(IntEnum):
     MOVED = 7  # found in another place of the name
     SWAPPED = 8  # given name and surname have changed places
     DIFFERENT = 9
+    ONE_LACKS = 10  # Of middle words, which many people have none of.
+    BOTH_LACK = 11
 
 
 @kernel(inline="always")
 def length(word: int) -> int:
     letters = (word | word >> 1 | word >> 2 | word >> 3 | word >> 4 | word >> 5) & 0x41041041041041
     return popcount(letters)
-
-
-@kernel(inline="always")
-def _after_common_start(x: int, y: int) -> tuple[int, int]:
-    same = lowest_bit(x ^ y | 1 << 60) // 6 * 6
-    return x >> same, y >> same
-
-
-@kernel(inline="always")
-def _transposed(x: int, y: int) -> bool:
-    return x & 63 == y >> 6 & 63 and y & 63 == x >> 6 & 63
-
-
-@kernel
-def one_edit(x: int, y: int) -> bool:
-    """At most one letter is changed, added or dropped, or two neighbours are transposed."""
-    x, y = _after_common_start(x, y)
-    return x >> 6 == y >> 6 or x >> 6 == y or x == y >> 6 or (x >> 12 == y >> 12 and _transposed(x, y))
-
-
-@kernel(inline="always")
-def _two_edits(x: int, y: int) -> bool:
-    x, y = _after_common_start(x, y)
-    if one_edit(x >> 6, y >> 6) or one_edit(x >> 6, y) or one_edit(x, y >> 6):
-        return True
-    return _transposed(x, y) and one_edit(x >> 12, y >> 12)
 
 
 @kernel
@@ -122,9 +86,9 @@ def likeness(x: int, y: int, concealed: bool) -> int:
     if size == 1:
         return Likeness.INITIAL.value if long & 63 == short else Likeness.DIFFERENT.value
     within = size >= 3 and (long & (1 << 6 * size) - 1 == short or long >> 6 * extra == short)
-    if not (within or _two_edits(x, y)):
+    if not (within or two_edits(x, y)):
         return Likeness.DIFFERENT.value
-    x_end, y_end = _after_common_start(short, long)
+    x_end, y_end = after_common_start(short, long)
     if (x_end == _A and y_end == _O) or (x_end == 0 and y_end == _A):
         return Likeness.ENDING.value
     if _sound(x) == _sound(y):

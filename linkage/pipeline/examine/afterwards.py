@@ -1,0 +1,106 @@
+"""Compares pairs once their run has finished, as the run would have."""
+
+import fcntl
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from compute import Weights, choose_devices
+from linkage.pipeline.clean.survey import SAMPLE_ROWS, Surveyor, records_of
+from linkage.pipeline.encode.files import EncodedFile, Source, unpack
+from linkage.pipeline.encode.records import Encoded, encode
+from linkage.pipeline.examine.examiner import similarity_of
+from linkage.pipeline.kinds import traits_of
+from linkage.pipeline.shared.bloom import dice_of
+from linkage.pipeline.shared.files import write_batches
+from linkage.pipeline.shared.outsiders import FILE, is_known, saved
+from linkage.pipeline.shared.results import Array, Columns
+from linkage.pipeline.shared.stored import StoredRun
+from linkage.pipeline.spec import SIDES, TOP_SCORE, Method, Side
+
+Opener = Callable[[Side], Source]  # opens one of the files that were linked
+
+
+def score_stored(run: StoredRun, rows_a: Array, rows_b: Array) -> Array:
+    """Any pairs of a deduplicated file, candidates or not."""
+    return _score(run, run.array("filters"), run.array("filters"), rows_a, rows_b)
+
+
+def compare_again(run: StoredRun, a: Encoded, b: Encoded) -> tuple[Array, Array]:
+    """The score and the similarity by field of each record of `a` with its like in `b`, as the run had it."""
+    rows = np.arange(len(a), dtype=np.int32)
+    filters = (each.parts if run.spec.method is Method.WEIGHTED else each.whole[:, None] for each in (a, b))
+    similarity = similarity_of(run.spec, traits_of(run.spec), a.parts, b.parts, dice_of(a.parts, b.parts))
+    return _score(run, next(filters), next(filters), rows, rows), similarity
+
+
+def _score(run: StoredRun, a: Array, b: Array, rows_a: Array, rows_b: Array) -> Array:
+    if not a.size:
+        return np.full(len(rows_a), TOP_SCORE, np.int16)
+    scoring = run.summary["scoring"]
+    swap = scoring["swap"] and tuple(scoring["swap"])
+    weights = Weights(np.array(scoring["weights"]), scoring["least"], swap)
+    return choose_devices("cpu", 1)[0].scorer(a, weights)(b, rows_b, rows_a, 0)
+
+
+def admit(run: StoredRun, pairs: Columns, open_file: Opener) -> None:
+    """Make these pairs known. A file is read only for the records that the run does not hold."""
+    if is_known(run, pairs.row_a, pairs.row_b).all():
+        return
+    with (run.folder / ".outsiders").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        rows = np.column_stack([pairs.row_a, pairs.row_b])[~is_known(run, pairs.row_a, pairs.row_b)]
+        if len(rows):
+            row_a, row_b = np.unique(rows.astype(np.int64), axis=0).T
+            added = _compare(run, row_a, row_b, open_file)
+            table = pa.concat_tables([each for each in (saved(run), added) if each is not None])
+            write_batches(
+                run.folder / FILE, table.schema, table.sort_by("row_b").combine_chunks().to_batches()
+            )
+
+
+def read_file(run: StoredRun, side: Side, source: Source) -> Iterator[pa.RecordBatch]:
+    """All of a linked file, laid out as in the store. An encoded file's filters follow its ids."""
+    start, spec = 0, replace(run.spec, key_a=None, key_b=None) if run.spec.fields else run.spec
+    for batch in source.batches() if isinstance(source, EncodedFile) else records_of(source, spec, side):
+        rows = pa.array(np.arange(start, start := start + len(batch)))
+        columns = {"row": rows, "id": rows.cast(pa.string())}
+        yield pa.record_batch(columns | dict(zip(batch.column_names, batch.columns, strict=True)))
+
+
+def _compare(run: StoredRun, row_a: Array, row_b: Array, open_file: Opener) -> pa.Table:
+    a, b = (_fetch(run, side, rows, open_file) for side, rows in zip(SIDES, (row_a, row_b), strict=True))
+    score, similarity = compare_again(run, _encode(run, "a", a), _encode(run, "b", b))
+    offsets = np.arange(len(score) + 1, dtype=np.int32) * similarity.shape[1]
+    stored = run.all_records("a").schema
+    return pa.table({
+        "row_a": row_a, "row_b": row_b, "score": score,
+        "similarity": pa.ListArray.from_arrays(offsets, similarity.ravel()),
+        "record": a.select(stored.names).cast(stored).to_struct_array(),
+    })  # fmt: skip
+
+
+def _fetch(run: StoredRun, side: Side, rows: Array, open_file: Opener) -> pa.RecordBatch:
+    wanted, place = np.unique(rows, return_inverse=True)
+    if not run.encoded and np.isin(wanted, run.all_records(side)["row"].to_numpy()).all():
+        return pa.concat_batches(run.records(side, rows).to_batches())
+    found, start = [], 0
+    for batch in read_file(run, side, open_file(side)):
+        first, end = np.searchsorted(wanted, [start, start + len(batch)])
+        found.append(batch.take(wanted[first:end] - start))
+        start += len(batch)
+        if end == len(wanted):
+            break
+    return pa.concat_batches(found).take(place)
+
+
+def _encode(run: StoredRun, side: Side, batch: pa.RecordBatch) -> Encoded:
+    if run.encoded:
+        return unpack(batch, run.spec)
+    surveyor, held = Surveyor(run.spec, side, side), run.all_records(side)
+    batch = batch.select(held.column_names[1:]).cast(held.schema.remove(0))
+    for each in (*held.drop_columns("row").slice(0, SAMPLE_ROWS).to_batches(), batch):
+        surveyor.add(each)
+    return encode(batch, run.spec, surveyor.finish())

@@ -1,0 +1,192 @@
+"""What the engine and the pages ask of a kind of field. The defaults suit a value that is equal or not."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Flag, IntEnum
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkage.pipeline.errors import Message
+from linkage.pipeline.shared import bloom
+from linkage.pipeline.shared.frequencies import Frequencies, exact_ratios
+from linkage.pipeline.shared.placeholders import known
+from linkage.pipeline.shared.results import Array
+from linkage.pipeline.shared.spreadsheets import whole_numbers
+from linkage.pipeline.shared.text import bytes_of, fold
+from linkage.pipeline.shared.words import whole_words
+from linkage.pipeline.spec import Field, Side
+
+MISSING, EXACT, LEVELS = 0, 1, 16  # Every kind's levels begin with these two, and stay below the third.
+# Before the files say otherwise, each way of getting a value wrong is taken to hit one record in a hundred.
+SLIP = 0.01
+Habits = Mapping[str, Any]  # how one file writes one field, in a form that JSON can hold
+
+
+class Equality(IntEnum):
+    EXACT = 1
+    DIFFERENT = 2
+
+
+class Kin(Flag):
+    """The relatives who can be mistaken for a person."""
+
+    NOBODY = 0
+    NAMESAKE = 1  # a parent, or the child named after them
+    TWIN = 2
+    HOUSEHOLD = 4  # any other sibling, or a spouse
+    SIBLINGS = TWIN | HOUSEHOLD
+    ALL = NAMESAKE | SIBLINGS
+
+
+@dataclass(frozen=True)
+class Aspect:
+    """One thing that the match model judges. It finds each pair at one of the `levels`, or missing."""
+
+    levels: Sequence[int]
+    shared_by: Kin
+    valued: Sequence[int] = (EXACT,)  # levels that say the more, the rarer the value
+    lacking: Sequence[int] = ()  # levels that say a person has no such thing
+    telling: Sequence[int] = ()  # levels that one person's records seldom reach
+    moved: int | None = None  # the level of someone who has moved house
+
+
+@dataclass(frozen=True)
+class Trait:
+    """Fields that are encoded and compared as a whole, such as a given name and a surname.
+
+    `word`, `part`, `atom` and `aspect` say where its own begin among a record's.
+    """
+
+    name: str
+    kind: "Kind"
+    fields: tuple[Field, ...]
+    word: int = 0
+    part: int = 0
+    atom: int = 0
+    aspect: int = 0
+
+    @property
+    def words(self) -> slice:
+        return slice(self.word, self.word + self.kind.words)
+
+    @property
+    def parts(self) -> range:
+        return range(self.part, self.part + len(self.kind.parts))
+
+    def named(self, pieces: Sequence[str]) -> list[str]:
+        return [f"{self.name}.{piece}" if piece else self.name for piece in pieces]
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """A random sample of one file's records, one column a field."""
+
+    file: str
+    side: Side
+    records: pa.RecordBatch
+    names: list[str]  # the columns that hold people's names
+
+
+@dataclass(frozen=True)
+class Typed:
+    """Records as typed, one column a field."""
+
+    records: pa.RecordBatch
+    habits: Mapping[str, Habits]  # by field
+    notes: dict[str, Any] = field(default_factory=dict)  # what one trait leaves for a later one
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Pairs of encoded records, one a row. Each kind fills in its columns of the last three arrays."""
+
+    traits: tuple[Trait, ...]
+    frequencies: Frequencies
+    concealed: bool  # the files are encoded, so that words can be compared but not read
+    a: Array  # int64[pairs, words]
+    b: Array
+    dice: Array  # int16[pairs, parts]
+    counted: Array  # int8[pairs, 2]: whether each record is among those that gave the frequencies
+    levels: Array  # uint8[pairs, aspects]
+    ratios: Array  # float32[pairs, aspects]: at a valued level, 1 over a stranger's chance of it; else 1
+    doubts: Array  # int8[pairs]: a `Reason` to keep the pair out of the match zone
+
+
+class Kind:
+    key: str  # as a spec names it
+    title: Message  # as the mapping page offers it
+    heading: Message | None = None  # what pages call the one field of this kind, in place of its name
+    headers: Mapping[str, str] = {}  # for each subject, a pattern of the whole header in plain words
+
+    is_name = False
+    lifelong = False  # it stays the same all through a life, and differs between people
+    exact = True  # two values are equal or not
+    coded = True  # files write one value in several ways, so only the engine can say whether two agree
+    wide = False  # its values need room on a page
+    even = False  # no real value stands far above the next commonest, as a capital does among towns
+    has_layout = False
+
+    words = 1  # integers that hold a record's value
+    spelt = 0  # how many of those are letters, which an encoded file hides in Bloom filters
+    parts: Sequence[str] = (
+        "",
+    )  # Each has a Bloom filter, a weight, a vocabulary and the aspect of its place.
+    # What blocking keys are made of, each with a letter for every thing that must be right for it to agree.
+    atoms: Mapping[str, str] = {"": "ab"}
+    paper_bits = 20  # in the one filter of Pita et al. (2018)
+    variety = 20  # about how many equally common values there are; only tiny files depend on it
+    aspects: Sequence[Aspect] = (Aspect(list(Equality), Kin.ALL, moved=Equality.DIFFERENT),)
+
+    def survey(self, field: Field, sampled: Sampled) -> Habits:
+        return {}
+
+    def clean(self, field: Field, values: pa.Array, habits: Habits) -> pa.Array:
+        """Text that can be compared. A missing value, however it was written, becomes ""."""
+        return known(fold(whole_numbers(values)), field.missing)
+
+    def unreadable(self, values: pa.Array, habits: Habits) -> int:
+        """How many of these values, which cleaning discarded, are nonsense rather than "unknown"."""
+        return int(pc.match_substring_regex(values, r"[\pL\pN]").false_count)
+
+    def lined_up(self, field: Field, a: str, b: str) -> tuple[str, str]:
+        """Two values as a reviewer should see them."""
+        return a, b
+
+    def gather(self, field: Field, fields: Sequence[Field]) -> Trait:
+        """The trait that one of a spec's `fields` belongs to."""
+        return Trait(field.name, self, (field,))
+
+    def parts_of(self, field: Field) -> slice:
+        """Which of its trait's parts hold a field."""
+        return slice(None)
+
+    def read(self, trait: Trait, typed: Typed) -> Any:
+        """The trait's cleaned values, in the form that `encode` and `as_text` take."""
+        field = trait.fields[0]
+        return self.clean(field, typed.records[field.name], typed.habits.get(field.name, {}))
+
+    def as_text(self, values: Any) -> pa.Array:
+        return values
+
+    def encode(self, values: Any, to: bloom.Slots) -> None:
+        bloom.encode_values(whole_words(bytes_of(values)), self.exact, to)
+        if not self.exact:
+            bloom.add_bigrams(bytes_of(values), to.masks, to.parts, to.part)
+
+    def vocabularies(self, words: Array) -> dict[int, Array]:
+        """The values whose frequencies count, as int64[records, any], each under one of the trait's words."""
+        return {0: words[:, :1]}
+
+    def compare(self, trait: Trait, pairs: Pairs) -> None:
+        a, b = pairs.a[:, trait.word], pairs.b[:, trait.word]
+        known, equal = (a != 0) & (b != 0), ((a == b) & (a != 0)).nonzero()[0]
+        pairs.levels[:, trait.aspect] = self.unequal(trait, pairs) * known
+        pairs.levels[equal, trait.aspect] = EXACT
+        counted = pairs.counted[equal, 0] + pairs.counted[equal, 1]
+        pairs.ratios[equal, trait.aspect] = exact_ratios(pairs.frequencies, trait.word, a[equal], counted)
+
+    def unequal(self, trait: Trait, pairs: Pairs) -> Array | int:
+        """Each pair's level, should its two values be present and differ."""
+        return Equality.DIFFERENT.value

@@ -1,0 +1,72 @@
+"""Fills a name's filters, words and blocking atoms."""
+
+import numpy as np
+
+from compute.jit import kernel
+from linkage.pipeline.kinds.name.likeness import SKELETON
+from linkage.pipeline.shared.bloom import Slots, atom_of
+from linkage.pipeline.shared.hashing import hash_bytes
+from linkage.pipeline.shared.text import SPACE, Text
+from linkage.pipeline.shared.words import LETTERS, LONG, NINE, SYMBOLS, pack
+
+GIVEN, LAST, SUFFIX = 0, 4, 5  # A name's words are: given, up to three in the middle, last, kinship suffix.
+ABSENT = ord("?")  # stands for a given name or surname whose own column is blank
+
+_SUFFIX_FORMS = {
+    "FILHO": "FILHO", "FILHA": "FILHO", "JUNIOR": "FILHO", "JR": "FILHO", "FO": "FILHO", "II": "FILHO",
+    "NETO": "NETO", "NETTO": "NETO", "NETA": "NETO", "III": "NETO", "BISNETO": "BISNETO",
+    "SOBRINHO": "SOBRINHO", "SOBRINHA": "SOBRINHO", "SR": "SR",
+}  # fmt: skip
+_SUFFIXES, _SUFFIX_MEANINGS = (
+    np.array([pack(w) for w in ws]) for ws in zip(*_SUFFIX_FORMS.items(), strict=True)
+)
+
+
+@kernel(inline="always")
+def _suffix(word: int) -> int:
+    meaning = 0
+    for index in range(len(_SUFFIXES)):
+        meaning |= _SUFFIX_MEANINGS[index] if word == _SUFFIXES[index] else 0
+    return meaning
+
+
+@kernel(_nrt=False)
+def encode_names(text: Text, to: Slots) -> None:
+    data, masks, parts, words, atoms = text.data, to.masks, to.parts, to.words, to.atoms
+    for row in range(len(words)):
+        at, stop = np.int64(text.offsets[row]), text.offsets[row + 1]
+        count = given_sound = second_sound = last_sound = 0
+        while at < stop:
+            start, word, sound, previous, consonant = at, 0, 0, 0, 0
+            low = high = np.uint64(0)
+            while at < stop and data[at] != SPACE:
+                letter = SYMBOLS[data[at]]
+                low, high = low | masks[previous << 6 | letter, 0], high | masks[previous << 6 | letter, 1]
+                word |= letter << 6 * min(int(at - start), LETTERS)
+                heard = SKELETON[letter]
+                sound = sound * 37 + heard if heard != 0 and heard != consonant else sound
+                previous, consonant, at = letter, heard, at + 1
+            if at - start > LETTERS:
+                word = word & NINE | (hash_bytes(data, start, at, 0) & 0xFF) << 54 | LONG
+            at += 1
+            if data[start] != ABSENT:
+                part = to.part + (count > 0)
+                parts[row, part, 0] |= low | masks[previous << 6, 0]
+                parts[row, part, 1] |= high | masks[previous << 6, 1]
+                sound = 2 * sound + (SKELETON[word & 63] == 0)
+            if count == 0:
+                words[row, to.word + GIVEN], given_sound = word, sound
+            elif at >= stop and count >= 2 and _suffix(word):
+                words[row, to.word + SUFFIX] = _suffix(word)
+            else:
+                if 2 <= count <= LAST:
+                    words[row, to.word + count - 1] = words[row, to.word + LAST]
+                words[row, to.word + LAST], last_sound = word, sound
+                second_sound = sound if count == 1 else second_sound
+            count += 1
+        # One salt for all places, so that a key on both finds a swapped given name and surname.
+        atoms[to.atom, row] = atom_of(given_sound, to.salt)
+        atoms[to.atom + 1, row] = atom_of(second_sound, to.salt)
+        atoms[to.atom + 2, row] = atom_of(last_sound, to.salt)
+        atoms[to.atom + 3, row] = atom_of(words[row, to.word + GIVEN] & 63, ~to.salt)
+        atoms[to.atom + 4, row] = atom_of(words[row, to.word + LAST] & 63, ~to.salt)

@@ -1,0 +1,53 @@
+"""Sex, however a file codes it."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkage.pipeline.errors import Message
+from linkage.pipeline.kinds import name
+from linkage.pipeline.kinds.header_words import NUMBER
+from linkage.pipeline.kinds.kind import MISSING, Aspect, Equality, Habits, Kin, Kind, Pairs, Sampled, Trait
+from linkage.pipeline.shared.placeholders import known
+from linkage.pipeline.shared.text import fold
+from linkage.pipeline.spec import Field
+
+_CODES = {
+    **dict.fromkeys(["M", "1", "01", "1 0", "MASC", "MASCULINO", "MALE", "MAN", "H", "HOMEM", "HOMBRE"], "M"),
+    **dict.fromkeys(["F", "2", "02", "2 0", "3", "3 0", "FEM", "FEMININO", "FEMENINO", "FEMALE", "W"], "F"),
+    **dict.fromkeys(["WOMAN", "MULHER", "MUJER"], "F"),
+    **dict.fromkeys(["", "I", "U", "0", "0 0", "9", "9 0", "99"], ""),
+}
+
+
+class Sex(Kind):
+    key, title = "sex", Message("Sex")
+    heading = title
+    headers = {
+        "sex": rf"(?:{NUMBER} ?)?(?:sexo?|gender|genero|sexe|sesso|geschlecht)"
+        rf"(?: (?:{NUMBER}|at birth|biologico))?"
+    }
+    atoms = {"": "a"}
+    variety = 2
+    aspects = (Aspect(list(Equality), Kin.NAMESAKE),)
+
+    def survey(self, field: Field, sampled: Sampled) -> Habits:
+        """The codes that mean something else in this file."""
+        seen = set(fold(sampled.records[field.name].unique()).to_pylist())
+        if "H" in seen and "F" not in seen:  # homem, mulher
+            return {"M": "F"}
+        if seen & {"0", "0 0"} and seen <= {"", "0", "1", "0 0", "1 0", "9", "NA"}:
+            return {"0": "F", "0 0": "F"}
+        return {}
+
+    def clean(self, field: Field, values: pa.Array, habits: Habits) -> pa.Array:
+        codes, folded = _CODES | dict(habits), known(fold(values), field.missing)
+        meaning = pa.array(codes.values()).take(pc.index_in(folded, pa.array(codes)))
+        return pc.coalesce(meaning, folded) if meaning.null_count else meaning
+
+    def compare(self, trait: Trait, pairs: Pairs) -> None:
+        super().compare(trait, pairs)
+        implied = name.same_given_name(pairs)  # People with one given name have one sex, whoever they are.
+        pairs.levels[implied, trait.aspect], pairs.ratios[implied, trait.aspect] = MISSING, 1
+
+
+SEX = Sex()

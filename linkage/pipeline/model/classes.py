@@ -1,0 +1,60 @@
+"""The match model's classes, and what it believes of them before it has seen the files (docs/model.md)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkage.pipeline.kinds.kind import EXACT, LEVELS, SLIP, Aspect, Kin
+from linkage.pipeline.shared.results import Array
+
+# The same person, recorded with care, without it, or after moving house; then three sorts of relative.
+CAREFUL, CARELESS, MOVED, NAMESAKE, TWIN, HOUSEHOLD = range(6)
+PEOPLE, RELATIVES = slice(NAMESAKE), slice(NAMESAKE, None)
+_KIN = {NAMESAKE: Kin.NAMESAKE, TWIN: Kin.TWIN, HOUSEHOLD: Kin.HOUSEHOLD}
+
+CARELESSNESS = 4  # how many times as often a careless clerk slips
+# The share of relatives who have the same value: where they are said to share it, and where they are not.
+SHARING, COINCIDENCE = 0.9, 0.02
+# How many relatives of each sort a person has in A. About one person in fifty is a twin.
+FEW, SOME = 0.01, 0.2
+COPIES = 0.01
+
+
+@dataclass(frozen=True)
+class Model:
+    """Under class k, aspect c at level l is `alike[c, l, k] * ratio + chance[c, k]` times as likely as between
+    strangers. `chance` is for pairs that are no more alike there than strangers, as siblings in their given
+    names. With the sum of `alike` over the levels, it makes 1.
+    """
+
+    alike: Array
+    chance: Array
+    shares: Array  # by class: of the person's records, the share; of relatives, how many are in A
+    present: float  # the chance that a B record's person is in A
+    copies: float  # how many further records they then have there
+    unusual: Array  # bool, like `alike`: the levels that would make a class something else than its name says
+    population: float  # the A records that a B record could be
+
+
+def prior_model(aspects: list[Aspect], strangers: Array, population: float) -> Model:
+    """`strangers` is how random pairs spread over each aspect's levels."""
+    alike, chance = np.zeros((len(aspects), LEVELS, HOUSEHOLD + 1)), np.zeros((len(aspects), HOUSEHOLD + 1))
+    unusual = np.zeros(alike.shape, bool)
+    for place, aspect in enumerate(aspects):
+        rates, levels, lacking = alike[place], list(aspect.levels), list(aspect.lacking)
+        rates[levels] = SLIP
+        rates[levels, CARELESS] *= CARELESSNESS
+        rates[EXACT] = 1
+        if aspect.moved:
+            rates[aspect.moved, MOVED] = 4
+        # Whether people lack a thing is their country's custom, so it starts as no evidence at all.
+        rates[lacking] = 0
+        rates *= (1 - strangers[place, lacking].sum()) / rates.sum(axis=0)
+        rates[lacking] = strangers[place, lacking, None]
+        unusual[place, list(aspect.telling), PEOPLE] = True
+        for kind, kin in _KIN.items():
+            chance[place, kind] = 1 - (SHARING if kin in aspect.shared_by else COINCIDENCE)
+            unusual[place, list(aspect.valued), kind] = kin not in aspect.shared_by
+        rates *= 1 - chance[place]
+    shares = np.array([0.6, 0.3, 0.1, FEW, FEW, SOME])
+    return Model(alike, chance, shares, 0.5, COPIES, unusual, population)

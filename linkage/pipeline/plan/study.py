@@ -1,0 +1,89 @@
+"""What a sample of each file shows: how common each value is, and which blocking keys would serve."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkage.pipeline.encode.records import Encoded
+from linkage.pipeline.encode.spool import Spool
+from linkage.pipeline.kinds import traits_of
+from linkage.pipeline.kinds.kind import Trait
+from linkage.pipeline.plan.keys import Key, Samples, choose_keys, parse_keys
+from linkage.pipeline.shared.frequencies import Frequencies, agreeing_pairs, salted, tally
+from linkage.pipeline.shared.groups import group_starts
+from linkage.pipeline.shared.hashing import count, hash_rows
+from linkage.pipeline.shared.results import Array
+from linkage.pipeline.shared.threads import ordered_map
+
+_COSTED = 25_000  # records of each sample on which keys are tried
+LEAST_STEP = 0.3  # Even among nearly uniform values, one that is seen again and again is common.
+
+
+@dataclass(frozen=True)
+class Study:
+    """The samples, each of distinct records in a fixed order, and what they show."""
+
+    traits: tuple[Trait, ...]  # none when the files hold whole filters only
+    a: Encoded
+    b: Encoded
+    as_drawn: Samples  # with repeated records left in, for true costs
+    keys: list[Key]
+    frequencies: Frequencies
+    present: Array  # for each part, the share of pairs that have it on both sides
+
+    @property
+    def count_a(self) -> int:
+        return self.as_drawn.count_a
+
+    @property
+    def count_b(self) -> int:
+        return self.as_drawn.count_b
+
+
+def study(a: Spool, b: Spool) -> Study:
+    (from_a, atoms_a, people_a), *others = ordered_map(_sample, [a] if a is b else [a, b])
+    from_b, atoms_b, people_b = others[0] if others else (from_a, atoms_a, people_a)
+    traits = traits_of(a.spec) if from_a.words.size else ()
+    # Keys are chosen for the distinct records, since no choice can make repeats cheaper.
+    distinct = Samples(from_a.atoms[:, :_COSTED].copy(), from_b.atoms[:, :_COSTED].copy(), people_a, people_b)
+    with ThreadPoolExecutor(1) as aside:
+        frequencies = aside.submit(_frequencies, traits, from_a, from_b)
+        given = a.spec.blocking and not a.spec.exhaustive
+        keys = [] if not traits else parse_keys(a.spec) if given else choose_keys(traits, distinct)
+    present = [(sample.parts[:_COSTED] != 0).any(axis=2).mean(axis=0) for sample in (from_a, from_b)]
+    drawn = Samples(atoms_a, atoms_b, a.rows, b.rows)
+    return Study(traits, from_a, from_b, drawn, keys, frequencies.result(), present[0] * present[1])
+
+
+def _frequencies(traits: tuple[Trait, ...], a: Encoded, b: Encoded) -> Frequencies:
+    new = np.flatnonzero(count(a.content).of(b.content) == 0)
+    both, content = np.concatenate([a.words, b.words.take(new, 0)]), np.append(a.content, b.content[new])
+    # The spread of values is read from one file, where true pairs cannot pass for chance agreement. B may
+    # hold one person many times, so A tells more, unless it is very small.
+    spread = a if 10 * len(a) >= min(len(b), 10_000) else b
+    unseen, step, agreement = np.ones((3, both.shape[1]))
+    keys, times = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    for trait in traits:
+        own, pooled = (trait.kind.vocabularies(words[:, trait.words]) for words in (spread.words, both))
+        for word in own:
+            slot, counts = trait.word + word, tally(own[word])[1]
+            size, once, twice = counts.sum(), (counts == 1).sum(), (counts == 2).sum()
+            agreement[slot] = (agreeing_pairs(counts) + 1) / (size * (size - 1.0) / 2 + trait.kind.variety)
+            unseen[slot] = min(agreement[slot], (2 * twice + 1) / (once + 1) / (size + 1))
+            values, counts = tally(pooled[word])
+            step[slot] = max(1 - unseen[slot] / agreement[slot], LEAST_STEP) / (counts.sum() + 1)
+            keys.append(salted(slot, values))
+            times.append(counts)
+    table = count(np.concatenate(keys), np.concatenate(times).astype(np.int32))
+    return Frequencies(table, unseen, step, agreement, count(content))
+
+
+def _sample(spool: Spool) -> tuple[Encoded, Array, int]:
+    """The sample's distinct records; the atoms of some of it as drawn; and the file's distinct records."""
+    drawn = spool.encode(spool.records("sample"))
+    # Hashed again with the side, or the two files' first records would be one another's copies.
+    order = np.argsort(hash_rows(drawn.content[:, None] + ord(spool.side)))
+    distinct = drawn.take(order[group_starts(drawn.content[order])])
+    atoms = drawn.atoms.take(order[:: -(-len(order) // _COSTED)], 1)
+    return distinct, atoms, spool.rows * len(distinct) // len(drawn)

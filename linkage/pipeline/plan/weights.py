@@ -1,0 +1,47 @@
+"""How much each part counts in the `weighted` score."""
+
+import numpy as np
+
+from compute import Weights
+from linkage.pipeline.kinds import own_name
+from linkage.pipeline.kinds.kind import Kin, Trait
+from linkage.pipeline.plan.study import Study
+from linkage.pipeline.shared.results import Array
+
+_TOTAL = 1000
+SHARED = 0.6
+MOST_BITS = 16
+
+
+def information(studied: Study) -> Array:
+    """The bits that agreement on each part gives, less where a household shares it."""
+    weights = []
+    for trait in studied.traits:
+        vocabularies = trait.kind.vocabularies(studied.a.words[:20_000, trait.words])
+        for _, aspect, (word, values) in zip(
+            trait.parts, trait.kind.aspects, vocabularies.items(), strict=False
+        ):
+            bits = np.clip(-np.log2(studied.frequencies.agreement[trait.word + word]), 0.5, MOST_BITS)
+            words = (np.count_nonzero(values) + 1) / (values.any(axis=1).sum() + 1)
+            weights.append(bits * words * (SHARED if Kin.HOUSEHOLD in aspect.shared_by else 1))
+    return np.array(weights)
+
+
+def as_weights(studied: Study, weights: Array) -> Weights:
+    """Put the spec's own weights, in percent, in place, and round.
+
+    A pair must have half the usual weight present to reach the top score.
+    """
+    weights = weights / weights.sum() * 100 if len(weights) else weights
+    for trait in studied.traits:
+        for field in trait.fields:
+            if field.weight is not None:
+                held = list(trait.parts[trait.kind.parts_of(field)])
+                weights[held] *= field.weight / weights[held].sum()
+    rounded = np.maximum(np.rint(weights / (weights.sum() or 1) * _TOTAL), 1).astype(np.int32)
+    return Weights(rounded, int(rounded @ studied.present / 2), swappable(studied.traits))
+
+
+def swappable(traits: tuple[Trait, ...]) -> tuple[int, int] | None:
+    """The parts that are also tried crossed: the person's given name, and the rest of it."""
+    return (0, 1) if own_name(traits) else None
