@@ -6,23 +6,13 @@ from django.utils.html import escape
 from django.utils.translation import gettext as _
 
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs
-
-Figure = dict[str, Any]
+from linkage.views.histograms import Figure, histogram
 
 
 def score_histogram(counts: dict[str, list[int]], cutoffs: Cutoffs) -> Figure:
-    """calibration.js moves the shapes and their captions: the lower cutoff, the upper, the band between."""
-    width = TOP_SCORE // len(counts["records"])
-    first = next((at for at, count in enumerate(counts["records"]) if count), 0) * width
-    bins = {"x0": width / 2, "dx": width}
-    traces = [
-        {
-            "type": "bar",
-            "name": _("All records"),
-            "y": counts["records"],
-            "marker": {"color": "var(--line)"},
-            **bins,
-        }
+    """calibration.js moves its shapes and their captions."""
+    traces: list[Figure] = [
+        {"type": "bar", "name": _("All records"), "y": counts["records"], "marker": {"color": "var(--line)"}}
     ]
     for key, name, colour, symbol in (
         ("match", _("Labelled match"), "var(--match)", "circle"),
@@ -31,48 +21,8 @@ def score_histogram(counts: dict[str, list[int]], cutoffs: Cutoffs) -> Figure:
     ):
         if any(counts[key]):
             marker = {"color": colour, "symbol": symbol, "size": 7}
-            values = [count or None for count in counts[key]]
-            traces.append({"mode": "markers", "name": name, "y": values, "marker": marker, **bins})
-    full = {"yref": "paper", "y0": 0, "y1": 1}
-    lines = [
-        {"type": "line", "x0": x, "x1": x, "line": {"color": "var(--text)", "width": 2}, **full}
-        for x in (cutoffs.lower, cutoffs.upper)
-    ]
-    band = {
-        "type": "rect",
-        "x0": cutoffs.lower,
-        "x1": cutoffs.upper,
-        "fillcolor": "var(--dubious-soft)",
-        "line": {"width": 0},
-        "layer": "below",
-        **full,
-    }
-    handle = {
-        "yref": "paper",
-        "y": 1,
-        "yanchor": "top",
-        "showarrow": False,
-        "bgcolor": "var(--text)",
-        "borderpad": 3,
-        "font": {"color": "var(--surface)", "size": 12},
-    }
-    layout = {
-        "xaxis": {
-            "title": {"text": _("Score")},
-            "range": [max(min(first, cutoffs.lower) - width, 0), TOP_SCORE + width],
-            "tickformat": "d",
-            "showgrid": False,
-        },
-        "yaxis": {"title": {"text": _("Records (log scale)")}, "type": "log", "dtick": 1, "showgrid": False},
-        "bargap": 0.08,
-        "showlegend": True,
-        "shapes": [*lines, band],
-        "annotations": [
-            {"x": cutoffs.lower, "xanchor": "right", "text": "◂ " + _("Lower"), **handle},
-            {"x": cutoffs.upper, "xanchor": "left", "text": _("Upper") + " ▸", **handle},
-        ],
-    }
-    return {"data": traces, "layout": layout}
+            traces.append({"mode": "markers", "name": name, "y": counts[key], "marker": marker})
+    return histogram(traces, cutoffs, ("◂ " + _("Lower"), _("Upper") + " ▸"))
 
 
 def roc(curves: dict[str, dict[str, Any]]) -> Figure:

@@ -9,25 +9,46 @@ from numpy.typing import NDArray
 
 from compute.bits import I64, intrinsic, popcount, prefetch
 from compute.device import Filters, Formula, Rows, Scorer, Scores, Weights
-from compute.jit import kernel
+from compute.jit import frozen, kernel
 
 AHEAD = 16  # Pairs between asking for filters and reading them.
 SHIFT = 44  # Dice is `common * inverses[a + b] >> SHIFT`, exactly, while a + b is below 2**22.
 
 Integers = NDArray[np.int64]
+Sums = tuple[int, int]  # of the weighted Dices, and of the weights that count
+Scratch = tuple[Integers, ...]  # by part: the query's bits and weight, the target's bits, and their Dice
 
 
 def pair_scorer(targets: Filters, weights: Weights) -> Scorer:
-    _, parts, words = targets.shape
-    inverses = -(-(20_000 << SHIFT) // np.arange(128 * words + 1).clip(1))
+    inverses = _inverses(targets)
 
     def score(queries: Filters, query_rows: Rows, target_rows: Rows, floor: int) -> Scores:
-        scores = np.empty(len(query_rows), np.int16)
-        scratch = tuple(np.empty((4, parts), np.int64))
-        _score(queries, targets, query_rows, target_rows, weights.formula, floor, inverses, scratch, scores)
+        scores, scratch = (
+            np.empty(len(query_rows), np.int16),
+            (*np.empty((4, len(weights.weights)), np.int64),),
+        )
+        _score(
+            (queries, targets), (query_rows, target_rows), weights.formula, floor, inverses, scratch, scores
+        )
         return scores
 
     return score
+
+
+def part_dices(a: Filters, b: Filters, swap: tuple[int, int] | None = None) -> Scores:
+    """int16[pairs, parts], of each filter in `a` with its like in `b`; -1 for a part that does not count."""
+    return _part_dices(
+        frozen(a), frozen(b), Weights(np.ones(a.shape[1], np.int32), 0, swap).formula, _inverses(a)
+    )
+
+
+def weighted_scores(dices: Scores, weights: Weights) -> Scores:
+    """What a scorer gives, from the `part_dices`."""
+    return _means(frozen(dices), weights.formula)
+
+
+def _inverses(filters: Filters) -> Integers:
+    return -(-(20_000 << SHIFT) // np.arange(128 * filters.shape[2] + 1).clip(1))
 
 
 @intrinsic
@@ -70,22 +91,49 @@ def _fetch(filters: Filters, first: int, words: int) -> None:
         prefetch(filters, first + word)
 
 
+@kernel(forceinline=True, _nrt=False)
+def _take_up(query: Filters, formula: Formula, scratch: Scratch) -> None:
+    ours, present = scratch[:2]
+    for part in range(len(ours)):
+        ours[part] = _count(query, part, query, part)[1]
+        present[part] = formula[0][part] * (ours[part] > 0)
+
+
+@kernel(forceinline=True, _nrt=False)
+def _added(sums: Sums, weight: int, dice: int) -> Sums:
+    return sums[0] + weight * dice, sums[1] + weight
+
+
+@kernel(forceinline=True, _nrt=False)
+def _mean(sums: Sums, formula: Formula) -> int:
+    return int(np.uint32(sums[0]) // np.uint32(max(sums[1], formula[1])))
+
+
+@kernel(forceinline=True, _nrt=False)
+def _dices(query: Filters, target: Filters, formula: Formula, inverses: Integers, scratch: Scratch) -> Sums:
+    (weights, _, i, j), (ours, present, theirs, dices), sums = formula, scratch, (0, 0)
+    for part in range(len(dices)):
+        common, size = _count(query, part, target, part)
+        dice = common * inverses[np.uint64(ours[part] + size)] >> SHIFT
+        # `size > 0` would make LLVM test the words again.
+        theirs[part], dices[part], sums = size, dice, _added(sums, present[part] & -size >> 63, dice)
+    if i >= 0 and j >= 0:
+        gain_i = _count(query, i, target, j)[0] * inverses[np.uint64(ours[i] + theirs[j])] >> SHIFT
+        gain_j = _count(query, j, target, i)[0] * inverses[np.uint64(ours[j] + theirs[i])] >> SHIFT
+        gain_i, gain_j = gain_i - dices[i], gain_j - dices[j]
+        crossed = min(gain_i + gain_j, ours[i], ours[j], theirs[i], theirs[j]) > 0
+        dices[i], dices[j] = dices[i] + crossed * gain_i, dices[j] + crossed * gain_j
+        return sums[0] + crossed * (weights[i] * gain_i + weights[j] * gain_j), sums[1]
+    return sums
+
+
 @kernel(_nrt=False)
 def _score(
-    queries: Filters,
-    targets: Filters,
-    query_rows: Rows,
-    target_rows: Rows,
-    formula: Formula,
-    floor: int,
-    inverses: Integers,
-    scratch: tuple[Integers, ...],
-    scores: Scores,
-) -> None:
-    weights, least, i, j = formula
-    ours, theirs, dices, present = scratch
-    row_words = targets.shape[1] * targets.shape[2]
-    current = -1
+    filters: tuple[Filters, Filters], rows: tuple[Rows, Rows], formula: Formula, floor: int,
+    inverses: Integers, scratch: Scratch, scores: Scores,
+) -> None:  # fmt: skip
+    (queries, targets), (query_rows, target_rows) = filters, rows
+    row_words, current = targets.shape[1] * targets.shape[2], -1
     for pair in range(len(scores)):
         ahead = np.uint64(min(pair + AHEAD, len(scores) - 1))
         _fetch(targets, target_rows[ahead] * row_words, row_words)
@@ -93,21 +141,29 @@ def _score(
         query, target = queries[np.uint32(query_rows[pair])], targets[np.uint32(target_rows[pair])]
         if query_rows[pair] != current:
             current = query_rows[pair]
-            for part in range(len(weights)):
-                ours[part] = _count(query, part, query, part)[1]
-                present[part] = weights[part] * (ours[part] > 0)
-        total = weight = 0
-        for part in range(len(weights)):
-            common, size = _count(query, part, target, part)
-            dice = common * inverses[np.uint64(ours[part] + size)] >> SHIFT
-            total += present[part] * dice
-            weight += present[part] & -size >> 63  # `size > 0` would make LLVM test the words again.
-            theirs[part], dices[part] = size, dice
-        if i >= 0 and j >= 0:
-            gain_i = _count(query, i, target, j)[0] * inverses[np.uint64(ours[i] + theirs[j])] >> SHIFT
-            gain_j = _count(query, j, target, i)[0] * inverses[np.uint64(ours[j] + theirs[i])] >> SHIFT
-            gain_i, gain_j = gain_i - dices[i], gain_j - dices[j]
-            crossed = min(gain_i + gain_j, ours[i], ours[j], theirs[i], theirs[j]) > 0
-            total += crossed * (weights[i] * gain_i + weights[j] * gain_j)
-        score = np.int64(np.uint32(total) // np.uint32(max(weight, least)))
+            _take_up(query, formula, scratch)
+        score = _mean(_dices(query, target, formula, inverses, scratch), formula)
         scores[pair] = score * (score >= floor)
+
+
+@kernel
+def _part_dices(a: Filters, b: Filters, formula: Formula, inverses: Integers) -> Scores:
+    found, work = np.empty(a.shape[:2], np.int16), np.empty((4, a.shape[1]), np.int64)
+    scratch = work[0], work[1], work[2], work[3]
+    for pair in range(len(a)):
+        _take_up(a[pair], formula, scratch)
+        _dices(a[pair], b[pair], formula, inverses, scratch)
+        for part in range(a.shape[1]):
+            found[pair, part] = work[3, part] if work[0, part] and work[2, part] else -1
+    return found
+
+
+@kernel
+def _means(dices: Scores, formula: Formula) -> Scores:
+    scores = np.empty(len(dices), np.int16)
+    for pair in range(len(dices)):
+        sums = (0, 0)
+        for part in range(dices.shape[1]):
+            sums = _added(sums, formula[0][part] * (dices[pair, part] >= 0), np.int64(dices[pair, part]))
+        scores[pair] = _mean(sums, formula)
+    return scores

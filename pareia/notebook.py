@@ -29,7 +29,7 @@ def link(
     """
     if b is None:
         raise TypeError("link needs two files; dedupe takes one")
-    return _result("links.csv", a, b, spec, labels, out, backend, settings)
+    return _result(a, b, settings, spec=spec, labels=labels, out=out, backend=backend)
 
 
 def dedupe(
@@ -42,18 +42,18 @@ def dedupe(
     **settings: Any,
 ) -> Any:
     """Group the records of `a` by person. Returns each record's `id`, `row`, `cluster` and cluster `size`."""
-    return _result("clusters.csv", a, None, spec, labels, out, backend, settings)
+    return _result(a, None, settings, spec=spec, labels=labels, out=out, backend=backend)
 
 
 def _result(
-    name: str,
     a: Any,
     b: Any,
+    settings: dict[str, Any],
+    *,
     spec: "PathName | Spec | None",
     labels: PathName | None,
     out: PathName | None,
     backend: str,
-    settings: dict[str, Any],
 ) -> Any:
     from linkage.pipeline import run
     from linkage.pipeline.encode.files import open_source
@@ -70,7 +70,8 @@ def _result(
     spec = from_dict({key: value for key, value in (to_dict(spec) | settings).items() if value is not None})
     with _folder(out) as folder:
         run.link(first, second, spec, folder, backend=backend, labels=Path(labels) if labels else None)
-        return _frame(folder / name, pandas=any(_is_pandas(source) for source in (a, b)))
+        table = folder / ("clusters.csv" if b is None else "links.csv")
+        return _frame(table, pandas=any(_is_pandas(source) for source in (a, b)))
 
 
 @contextmanager

@@ -13,12 +13,11 @@ from accuracy.stats.frame import NOBODY, Flags, Indices
 from accuracy.stats.intervals import Estimate, Floats
 from accuracy.stats.session import Session
 from accuracy.stats.smoothing import GRID, running_sums
-from linkage.pipeline.shared.results import Zone
-from linkage.pipeline.spec import TOP_SCORE, Cutoffs
+from linkage.pipeline.shared.results import Zone, score_counts, zone_counts
+from linkage.pipeline.spec import Cutoffs
 
 FORMAT_VERSION = 1
 SHARES = ("sensitivity", "ppv", "specificity", "npv", "f1", "shown_sensitivity")
-HISTOGRAM_BIN = 100
 # Doubling the sample is not worth it if no limit of sensitivity or PPV would move by this much.
 WORTHWHILE_GAIN = 0.001
 
@@ -98,10 +97,13 @@ def _describe(table: Table, choice: Cutoffs, targets: Targets) -> Plain:
 
 def _zones(session: Session) -> Plain:
     frame = session.frame
-    sizes = np.bincount(frame.zone[frame.standing != NOBODY], minlength=len(Zone))
+    alone = int(np.count_nonzero(frame.standing == NOBODY))
     labelled = 0 if session.exact else np.sum(frame.zone[session.answers.seen] == Zone.DUBIOUS)
-    zones = {zone.name.lower(): int(sizes[zone]) for zone in Zone}
-    return {"no_candidate": frame.size - int(sizes.sum()), **zones, "dubious_labelled": int(labelled)}
+    return {
+        "no_candidate": alone,
+        **zone_counts(frame.zone, frame.size - alone),
+        "dubious_labelled": int(labelled),
+    }
 
 
 def _doubts(session: Session, figures: dict[str, Estimate]) -> Plain | None:
@@ -171,17 +173,14 @@ def _strata(session: Session) -> list[Plain]:
 
 
 def _histogram(session: Session, standing: Indices, true: Flags) -> Plain:
-    frame, bins = session.frame, TOP_SCORE // HISTOGRAM_BIN
+    frame = session.frame
     groups = {
         "records": frame.standing[frame.standing != NOBODY],
         "match": standing[true],
         "non_match": standing[~true],
         "unsure": frame.standing[session.answers.unsure],
     }
-    scores = frame.run.candidates.score
-    return {
-        name: np.histogram(scores[pairs], bins, (0, TOP_SCORE))[0].tolist() for name, pairs in groups.items()
-    }
+    return {name: score_counts(frame.run.candidates.score[pairs]) for name, pairs in groups.items()}
 
 
 def _by_cutoff(session: Session, table: Table) -> Plain:

@@ -8,6 +8,7 @@ published figures, only the allowance for unseen partners uses this model.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import expit, gammaincinv, logit
 
 from accuracy.stats.answers import Answers
@@ -104,7 +105,7 @@ def pool(frame: Frame, shown: Flags) -> Cells:
 
 
 def fit(frame: Frame, cells: Cells, answers: Answers) -> Fit:
-    """Newton's method to the posterior's mode, and the normal approximation there."""
+    """The posterior's mode, and the normal approximation there. scikit-learn's regression takes no offset."""
     pairs = frame.candidates_of(answers.record)
     shown = (pairs != NOBODY) & (cells.of[pairs] != NOBODY)
     cell = cells.of[pairs[shown]]
@@ -113,19 +114,15 @@ def fit(frame: Frame, cells: Cells, answers: Answers) -> Fit:
     used = np.flatnonzero(labelled)
     basis, offset, trials, hits = cells.basis[used], cells.offset[used], labelled[used], true[used]
 
-    def loss(at: Floats) -> float:
+    def loss(at: Floats) -> tuple[float, Floats]:
         odds = offset + basis @ at
-        return float(trials @ np.logaddexp(0, odds) - hits @ odds + at @ at / 2)
+        slope = basis.T @ (trials * expit(odds) - hits) + at
+        return float(trials @ np.logaddexp(0, odds) - hits @ odds + at @ at / 2), slope
 
-    coefficients = np.zeros(basis.shape[1])
-    for _ in range(50):
-        rate = expit(offset + basis @ coefficients)
-        curvature = (basis.T * (trials * rate * (1 - rate))) @ basis + np.eye(len(coefficients))
-        move = np.linalg.solve(curvature, basis.T @ (hits - trials * rate) - coefficients)
-        while loss(coefficients + move) > loss(coefficients) + 1e-9:
-            move /= 2
-        coefficients += move
-        if np.abs(move).max() < 1e-3:
-            break
-    root = np.linalg.cholesky(np.linalg.inv(curvature))
+    def curvature(at: Floats) -> Floats:
+        rate = expit(offset + basis @ at)
+        return (basis.T * (trials * rate * (1 - rate))) @ basis + np.eye(len(at))
+
+    coefficients = minimize(loss, np.zeros(basis.shape[1]), method="trust-exact", jac=True, hess=curvature).x
+    root = np.linalg.cholesky(np.linalg.inv(curvature(coefficients)))
     return Fit(cells, expit(cells.offset + cells.basis @ coefficients), root, labelled, true)

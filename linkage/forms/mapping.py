@@ -8,9 +8,10 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from linkage.models import Mapping
+from linkage.pipeline.clean.preview import preview
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.guess.headers import words
 from linkage.pipeline.kinds import KINDS
+from linkage.pipeline.kinds.headers import words
 from linkage.pipeline.spec import MOST_FIELDS, Field, Side, Spec
 from linkage.services import datasets, mappings
 
@@ -69,8 +70,6 @@ class FieldForm(forms.Form):
         return mappings.inheriting(self.field(), self.mapping.asked)
 
     def cells(self) -> list[Cell]:
-        from linkage.pipeline.clean.preview import preview  # loads Numba, which most pages never need
-
         field, cells = self.declared(), []
         for side, dataset in self.mapping.datasets.items():
             columns = field.columns(side)

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -44,7 +44,7 @@ def preview(a: Source, b: Source | None, spec: Spec) -> Preview:
     """The blocking keys of a run and their cost. Reads both files."""
     spec = _settled(a, b, spec)
     with tempfile.TemporaryDirectory() as folder:
-        studied = study(*_read(a, b, spec, Path(folder), Tracker(), keep=False))
+        studied = study(*_read(_Job(a, b, spec), Path(folder), keep=False))
     return preview_of(make_plan(spec, studied), studied)
 
 
@@ -84,17 +84,17 @@ class _Job:
     a: Source
     b: Source | None
     spec: Spec
-    labels: Labels | pa.Table | None
-    devices: list[Device]
-    executor: Executor | None
-    split: Sequence[float] | None
-    track: Tracker
+    labels: Labels | pa.Table | None = None
+    devices: list[Device] = field(default_factory=list)
+    executor: Executor | None = None
+    split: Sequence[float] | None = None
+    track: Tracker = field(default_factory=Tracker)
 
 
 def _perform(job: _Job, work: Path, out: Path) -> StoredRun:
     spec, track, devices, sources = job.spec, job.track, job.devices, [job.a, job.b or job.a]
     with ThreadPoolExecutor(1) as aside:
-        spools = _read(job.a, job.b, spec, work, track)
+        spools = _read(job, work)
 
         track.start("plan")
         digests = {path: file_digest(path) for path in {source.path for source in sources}}
@@ -145,9 +145,8 @@ def _settled(a: Source, b: Source | None, spec: Spec) -> Spec:
     return spec
 
 
-def _read(
-    a: Source, b: Source | None, spec: Spec, work: Path, track: Tracker, keep: bool = True
-) -> tuple[Spool, Spool]:
+def _read(job: _Job, work: Path, keep: bool = True) -> tuple[Spool, Spool]:
+    a, b, spec, track = job.a, job.b, job.spec, job.track
     track.start("read")
     sources: dict[Side, Source] = {"a": a} if b is None else {"a": a, "b": b}
     sizes = {side: source.path.stat().st_size + 1 if source.path else 1 for side, source in sources.items()}

@@ -1,0 +1,1 @@
+"""One function for each verb: it checks permission, makes the change and writes the audit entry."""

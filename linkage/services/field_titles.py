@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from django.utils.translation import gettext
 
 from linkage.models import Run
-from linkage.pipeline.guess.headers import meaning, words
 from linkage.pipeline.kinds import KINDS, kind_of
+from linkage.pipeline.kinds.headers import meaning, words
 from linkage.pipeline.spec import Field, Spec
 from linkage.services import releases
 

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_noop
 from linkage import access, audit
 from linkage.forms import edits
 from linkage.models import Dataset, Mapping
+from linkage.pipeline.encode.files import shared_spec
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.spec import Field, Spec, to_dict
@@ -26,8 +27,6 @@ def start(user: User, a: Dataset, b: Dataset | None) -> tuple[Mapping, Mapping |
         return mapping, None
     mapping = Mapping(project=a.project, dataset_a=a, dataset_b=b)
     if a.encoded or (b and b.encoded):
-        from linkage.pipeline.encode.files import shared_spec  # loads Numba, which most pages never need
-
         # Encoded files carry their spec, so there is nothing to confirm.
         mapping.spec = to_dict(
             shared_spec(a.for_engine(), b.for_engine() if b else None, Spec(dedupe=b is None))

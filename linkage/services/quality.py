@@ -13,6 +13,7 @@ from django.utils.translation import gettext_noop
 from linkage import access, audit, jobs
 from linkage.jobs import queues
 from linkage.models import Job, Mapping
+from linkage.pipeline.clean.profile import profile
 from linkage.pipeline.errors import DamageError, InputError
 from linkage.pipeline.shared.files import read_json, write_json
 from linkage.pipeline.spec import Side, to_dict
@@ -47,8 +48,6 @@ def order(user: User, mapping: Mapping) -> Job:
 
 
 def make(job: Job) -> None:
-    from linkage.pipeline.clean.profile import profile  # loads Numba, which the web server seldom needs
-
     mapping = Mapping.objects.get(pk=job.subject_id)
     total, done = sum(dataset.rows or 1 for dataset in mapping.datasets.values()), 0
     for side, dataset in mapping.datasets.items():

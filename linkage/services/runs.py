@@ -12,11 +12,15 @@ from django.dispatch import receiver
 from django.utils.translation import gettext_noop
 
 from linkage import access, audit, jobs
-from linkage.jobs import queues
+from linkage.jobs import queues, spreading
 from linkage.models import Estimate, Job, Mapping, Run
 from linkage.models.jobs import ACTIVE, STOPPED
 from linkage.models.runs import Backend, Engine
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.run import link
+from linkage.pipeline.search.spark import spark_executor
+from linkage.pipeline.search.stream import Executor
+from linkage.pipeline.shared.progress import Progress
 from linkage.pipeline.spec import Spec, from_dict, to_dict
 from linkage.services import datasets
 from linkage.signals import job_changed, run_finished
@@ -82,12 +86,6 @@ def perform(job: Job) -> None:
 
 
 def _link(run: Run, job: Job) -> None:
-    from linkage.jobs import spreading  # The engine loads Numba, which the web server never needs.
-    from linkage.pipeline.run import link
-    from linkage.pipeline.search.spark import spark_executor
-    from linkage.pipeline.search.stream import Executor
-    from linkage.pipeline.shared.progress import Progress
-
     def show(progress: Progress) -> None:
         details = {"compiling": progress.compiling, "warnings": [asdict(w) for w in progress.warnings]}
         if progress.devices:

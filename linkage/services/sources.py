@@ -23,6 +23,7 @@ from linkage.models import Dataset, Job, Project, Run, Source
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.read import Table, open_table
+from linkage.pipeline.resolve.lineage import follow
 from linkage.pipeline.shared.files import read_array, write_arrays
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.stored import open_run
@@ -121,8 +122,6 @@ def _followed(dataset: Dataset, earlier: list[Dataset]) -> tuple[dict[str, Array
     Older versions are searched for the records that later ones left out, so that a version that was cut
     short loses nothing for good.
     """
-    from linkage.pipeline.resolve.lineage import follow  # loads Numba, which most pages never need
-
     new, size = dataset.for_engine(), dataset.rows or 0
     numbers, editions, reassigned = np.full(size, -1), np.zeros(size, np.int32), [np.empty(0, np.int64)]
     sought = np.zeros(earlier[0].source.numbered, bool)

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from linkage import access, audit
 from linkage.forms.mapping import KIND_NAMES
 from linkage.models import Project
+from linkage.pipeline.encode.files import make_key
 from linkage.pipeline.encode.ids import check_id_column
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import SIDES, Field, Spec, to_toml
@@ -61,8 +62,6 @@ class SpecForm(forms.Form):
 def page(request: HttpRequest, project_id: int) -> HttpResponse:
     project = access.load(request, Project, project_id, access.MANAGERS)
     if "key" in request.POST:
-        from linkage.pipeline.encode.files import make_key  # loads Numba, which most pages never need
-
         audit.record(access.user(request), project, gettext_noop("Downloaded a new encoding key"))
         return _attachment("pareia.key", make_key() + "\n")
     form = SpecForm(request.POST or None)

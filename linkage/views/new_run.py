@@ -5,14 +5,13 @@ from django.views.decorators.http import require_POST
 
 from linkage import access, jobs
 from linkage.forms import once
+from linkage.forms.run import RunForm
 from linkage.models import Estimate, Mapping
 from linkage.pipeline.errors import InputError
 from linkage.services import runs
 
 
 def page(request: HttpRequest, mapping_id: int) -> HttpResponse:
-    from linkage.forms.run import RunForm  # loads Numba, which most pages never need
-
     mapping = access.load(request, Mapping, mapping_id, access.MANAGERS)
     if not mapping.confirmed:
         return redirect(mapping)

@@ -10,7 +10,7 @@ from linkage.models import Run
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import to_toml
 from linkage.services import outcome, runs
-from linkage.views import zones
+from linkage.views import histograms
 
 
 def page(request: HttpRequest, run_id: int) -> HttpResponse:
@@ -26,8 +26,9 @@ def page(request: HttpRequest, run_id: int) -> HttpResponse:
         "spec": stored.spec,
         "summary": stored.summary,
         "loss": stored.blocking_loss,
-        "sizes": zones.sizes(decisions, stored.count_b),
-        "histogram": zones.histogram(decisions, run.cutoffs),
+        "sizes": decisions.counts(stored.count_b),
+        "linked_share": decisions.linked.sum() / stored.count_b,
+        "histogram": histograms.by_zone(decisions, run.cutoffs),
         "stages": [(runs.STAGES[stage], seconds) for stage, seconds in stored.summary["seconds"].items()],
         "devices": stored.summary["devices"] or (job and job.details.get("devices")),
     }

@@ -28,6 +28,9 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Importing Numba makes many objects that live for ever; collecting among them is wasted time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="pareia", description="Record linkage for health research.")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
@@ -38,9 +41,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     arguments = parser.parse_args(words)
-    # Importing Numba makes many objects that live for ever; collecting among them is wasted time.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     try:
         arguments.run(arguments)
     except InputError as error:

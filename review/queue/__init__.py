@@ -1,0 +1,1 @@
+"""Which records await review, and who has them."""

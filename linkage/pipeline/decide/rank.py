@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from compute import Weights
+from compute.pairs import weighted_scores
 from linkage.pipeline.decide.cutoffs import SURE, starting_cutoffs
 from linkage.pipeline.decide.rules import ruled_zones
 from linkage.pipeline.examine.examiner import Examined
@@ -14,7 +15,7 @@ from linkage.pipeline.model.weights import fit_weights
 from linkage.pipeline.plan.plan import PAPER_CUTOFFS, SMALL_FLOOR, Plan, with_given_cutoffs
 from linkage.pipeline.plan.study import Study
 from linkage.pipeline.plan.weights import as_weights
-from linkage.pipeline.shared.groups import best_of, group_numbers, group_starts
+from linkage.pipeline.shared.groups import best_of, group_numbers, group_starts, leaders
 from linkage.pipeline.shared.results import UNFORCED, Array, Candidates, Reason, Zone
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs, Method
 
@@ -41,10 +42,10 @@ def rank(plan: Plan, studied: Study, pairs: Examined, prior: Model | None) -> Ra
     if prior:
         judged = judge(spec, prior, pairs, studied.count_b)
         probability, effects = judged.probability, judged.effects
-        leading = np.flatnonzero(probability == best_of(probability, record))
+        leading = leaders(judged.odds, record)
         start = np.array(plan.weights, float)
         weights = as_weights(studied, fit_weights(start, pairs.dice[leading], probability[leading]))
-        score = weighted_score(pairs.dice, weights)
+        score = weighted_scores(pairs.dice, weights)
         reason[probability < SURE] = Reason.WEAK
         kin = (probability < SURE) & (judged.related > (1 - probability) / 2)
         reason[kin | (pairs.doubts != Reason.NONE) & (probability + judged.related > 0.5)] = Reason.RELATIVE
@@ -86,15 +87,6 @@ def rank(plan: Plan, studied: Study, pairs: Examined, prior: Model | None) -> Ra
     effects = None if effects is None else effects[order]
     cutoffs = with_given_cutoffs(spec, cutoffs)
     return Ranked(candidates, effects, weights, cutoffs, pairs.rescued[order], pairs.blocks[order])
-
-
-def weighted_score(dice: Array, weights: Weights) -> Array:
-    """What `Weights` describes, from the parts' Dices."""
-    total, present = np.zeros(len(dice), np.int32), np.zeros(len(dice), np.int32)
-    for part, weight in enumerate(weights.weights):
-        total += weight * np.maximum(dice[:, part], 0)
-        present += weight * (dice[:, part] >= 0)
-    return (total // np.maximum(present, max(weights.least, 1))).astype(np.int16)
 
 
 def _fixed_order(pairs: Examined) -> Array:

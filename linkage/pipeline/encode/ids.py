@@ -7,8 +7,8 @@ import pyarrow as pa
 from anyascii import anyascii
 
 from linkage.pipeline.errors import InputError, Message
-from linkage.pipeline.guess.headers import meaning, words
 from linkage.pipeline.kinds import kind_of
+from linkage.pipeline.kinds.headers import meaning, words
 from linkage.pipeline.spec import Side, Spec
 
 LOOKED_AT = 200  # records of each batch

@@ -5,6 +5,7 @@ from functools import reduce
 
 import numpy as np
 
+from compute.pairs import part_dices
 from linkage.pipeline.encode.records import Encoded
 from linkage.pipeline.examine.strangers import study_strangers
 from linkage.pipeline.kinds import aspects_of, own_name
@@ -13,6 +14,7 @@ from linkage.pipeline.kinds.name import commonness
 from linkage.pipeline.plan.keys import Key
 from linkage.pipeline.plan.plan import Plan
 from linkage.pipeline.plan.study import Study
+from linkage.pipeline.plan.weights import swappable
 from linkage.pipeline.shared.bloom import dice_of
 from linkage.pipeline.shared.results import Array, Columns
 from linkage.pipeline.spec import Method, Spec
@@ -66,10 +68,7 @@ class Examiner:
             whole = np.maximum(dice_of(a.whole, b.whole), 0)
         common = np.full(len(pairs), np.nan, np.float32)
         if own_name(traits):
-            crossed = dice_of(a.parts[:, 1::-1], b.parts[:, :2])
-            swapped = crossed[:, 0] + crossed[:, 1] > dice[:, 0] + dice[:, 1]
-            swapped &= (crossed[:, 0] >= 0) & (crossed[:, 1] >= 0)
-            dice[swapped, :2] = crossed[swapped]
+            dice[:, :2] = part_dices(a.parts[:, :2], b.parts[:, :2], swappable(traits))
             common = commonness(self._studied.frequencies, b.words)
         return Examined(
             pairs.row_a, pairs.row_b, tie_a=a.tie, tie_b=b.tie, keyed=(a.key == b.key) & (b.key != 0),

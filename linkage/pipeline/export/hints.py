@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from linkage.pipeline.export.columns import Form
 from linkage.pipeline.guess.columns import SAMPLE_ROWS
-from linkage.pipeline.guess.headers import EVENT
 from linkage.pipeline.guess.values import Sample
+from linkage.pipeline.kinds.headers import EVENT
 from linkage.pipeline.read import Table
 from linkage.pipeline.spec import Side, Spec
 

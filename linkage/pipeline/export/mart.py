@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage.pipeline.errors import InputError, Message
+from linkage.pipeline.export.coarse import Coarsener
 from linkage.pipeline.export.columns import Column
 from linkage.pipeline.export.pseudonyms import as_text, reordered
 from linkage.pipeline.export.write import check_fits, format_of, write_file
@@ -82,8 +83,6 @@ def write_mart(
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> int:
     """Returns the number of rows."""
-    from linkage.pipeline.export.coarse import Coarsener  # loads Numba, which most pages never need
-
     dedupe, contents = run.spec.dedupe, mart.contents
     side: Side = "a" if dedupe else contents.side
     other: Side = "b" if side == "a" else "a"

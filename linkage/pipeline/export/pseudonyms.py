@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pyarrow as pa
 
+from linkage.pipeline.encode.conceal import keyed_hashes
 from linkage.pipeline.shared.results import Array
 
 ROUNDS = 8
@@ -20,8 +21,6 @@ def pseudonyms(numbers: Array, secret: bytes, source: int) -> Array:
     A Feistel network over SipHash. It is a permutation, so no two records of a source share one. Analysts
     join marts of different years on these values: they may never change.
     """
-    from linkage.pipeline.encode.conceal import keyed_hashes  # loads Numba, which most pages never need
-
     left, right = np.divmod(np.asarray(numbers, np.int64), 1 << 32)
     for step in range(ROUNDS):
         mixed = keyed_hashes(right + 1, secret, f"pseudonym {source} {step}")

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 
-from linkage.pipeline.guess.headers import ROW_ID, meaning
 from linkage.pipeline.guess.values import Sample
+from linkage.pipeline.kinds.headers import ROW_ID, meaning
 from linkage.pipeline.read import Table
 
 SAMPLE_ROWS = 2_000

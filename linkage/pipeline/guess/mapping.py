@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.guess.columns import DATE_PARTS, ID_WORDS, NAME_PARTS, SAMPLE_ROWS, Columns
-from linkage.pipeline.guess.headers import Meaning
 from linkage.pipeline.guess.values import Sample
+from linkage.pipeline.kinds.headers import Meaning
 from linkage.pipeline.read import Table
 from linkage.pipeline.spec import MOST_FIELDS, Field, Spec
 

@@ -1,7 +1,7 @@
 """Whom a file's records stand for in a linkage."""
 
-from linkage.pipeline.guess.headers import meaning
 from linkage.pipeline.kinds import own_name, traits_of
+from linkage.pipeline.kinds.headers import meaning
 from linkage.pipeline.spec import Side, Spec
 
 

@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 import pyarrow as pa
 from anyascii import anyascii
 
-from linkage.pipeline.guess.headers import meaning, words
+from linkage.pipeline.kinds.headers import meaning, words
 
 _DATE = (
     r"(?:(?:1[6-9]|20)\d\d([-/.]?)[01]?\d\1[0-3]?\d|[0-3]\d[0-3]\d(?:19|20)\d\d"

@@ -22,9 +22,9 @@ COPIES = 0.01
 
 @dataclass(frozen=True)
 class Model:
-    """Under class k, aspect c at level l is `alike[c, l, k] * ratio + chance[c, k]` times as likely as between
-    strangers. `chance` is for pairs that are no more alike there than strangers, as siblings in their given
-    names. With the sum of `alike` over the levels, it makes 1.
+    """Under class k, aspect c at level l is `alike[c, l, k] * ratio + chance[c, k]` times as likely as
+    between strangers. `chance` is for pairs that are no more alike there than strangers, as siblings in
+    their given names. With the sum of `alike` over the levels, it makes 1.
     """
 
     alike: Array

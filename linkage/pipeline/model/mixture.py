@@ -72,12 +72,17 @@ def rounds(prior: Model, evidence: Evidence) -> Iterator[tuple[Model, float]]:
     while True:
         found = explain(model, evidence)
         yield model, found.likelihood + _log_prior(prior, model)
-        alike, chance = _tally(*_tables(model), frozen(evidence.levels), frozen(evidence.ratios), found.classes)
+        alike, chance = _tally(
+            *_tables(model), frozen(evidence.levels), frozen(evidence.ratios), found.classes
+        )
         alike, chance = alike + PRIOR_PAIRS * prior.alike, chance + PRIOR_PAIRS * prior.chance
         unusual, total = (alike * prior.unusual).sum(axis=1), alike.sum(axis=1) + chance
         allowed = np.minimum(unusual / total, MOST_UNUSUAL)
         scales = allowed / np.maximum(unusual, 1e-300), (1 - allowed) / (total - unusual)
-        alike, chance = alike * np.where(prior.unusual, *(each[:, None] for each in scales)), chance * scales[1]
+        alike, chance = (
+            alike * np.where(prior.unusual, *(each[:, None] for each in scales)),
+            chance * scales[1],
+        )
         shares, present = found.classes.sum(axis=0) + PRIOR_RECORDS * prior.shares, found.present.sum()
         copies = max(found.classes[:, PEOPLE].sum() - present, 0) + PRIOR_RECORDS * prior.copies
         shares[PEOPLE] /= shares[PEOPLE].sum()

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from linkage.pipeline.model.weights import DOUBTFUL
 from linkage.pipeline.shared.groups import group_numbers
 from linkage.pipeline.shared.results import Array, Labels, Reason
 from linkage.pipeline.shared.stored import StoredRun
 
 # The unlabelled model counts for this many labels, so that a handful cannot overturn it.
 _ANCHOR_LABELS, _ANCHOR_PAIRS = 300, 3_000
-_DOUBTFUL = 7  # log-odds
 
 
 def has_model(run: StoredRun) -> bool:
@@ -31,10 +31,10 @@ def retrain(run: StoredRun, labels: Labels | None) -> Array:
 
     chance = np.clip(candidates.probability, 1e-12, 1 - 1e-12)
     log_odds = np.log(chance / (1 - chance))
-    open_to_doubt = np.abs(log_odds) < 2 * _DOUBTFUL
+    open_to_doubt = np.abs(log_odds) < 2 * DOUBTFUL
     labelled, anchors = (
         np.flatnonzero((votes != 0) & open_to_doubt),
-        np.flatnonzero(np.abs(log_odds) < _DOUBTFUL),
+        np.flatnonzero(np.abs(log_odds) < DOUBTFUL),
     )
     if not len(labelled) or not len(anchors):
         return candidates.probability

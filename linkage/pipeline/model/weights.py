@@ -1,4 +1,4 @@
-"""Estimates the `weighted` method's weights and starting cutoffs, without labels."""
+"""Fits the `weighted` method's weights to the match model, so that one score can stand for its odds."""
 
 import numpy as np
 
@@ -6,29 +6,21 @@ from linkage.pipeline.shared.results import Array
 from linkage.pipeline.spec import TOP_SCORE
 
 _FITTED_PAIRS = 15_000
+DOUBTFUL = 7  # log-odds: one in a thousand
+PLAIN_PAIR = 0.02  # what a pair beyond that counts for, since no cutoff will come near it
+ANCHOR_PAIRS = 3  # what the starting weights count for
+_NEUTRAL = 0.75  # A part that is missing is left out of the score, as if its Dice lay near the cutoffs.
 
 
 def fit_weights(start: Array, dice: Array, probability: Array) -> Array:
-    """Weights under which one cutoff best tells the model's links from the rest.
-
-    A score is above t when the sum of weight * (dice - t) over the parts present is above 0, so this is
-    a logistic regression on those terms, with t moving too and the weights held near `start`.
-    """
-    dice, target = dice[:_FITTED_PAIRS], probability[:_FITTED_PAIRS]
-    present, similar = dice >= 0, dice / TOP_SCORE
-    prior = np.append(start / start.sum() * 30, 0.75)
-    stiffness = np.append(1 / (prior[:-1] / 3) ** 2, 1 / 0.1**2)
-    guess = prior.copy()
+    """Ridge regression of the log-odds on the parts' Dices. No weight falls below a third of its start."""
+    dice, chance = dice[:_FITTED_PAIRS], np.clip(probability[:_FITTED_PAIRS], 1e-9, 1 - 1e-9)
+    odds, start = np.log(chance / (1 - chance)), start / start.sum()
+    terms = np.column_stack([(dice >= 0) * (dice / TOP_SCORE - _NEUTRAL), np.ones(len(dice))])
+    weighed = terms * np.where(np.abs(odds) < DOUBTFUL, 1, PLAIN_PAIR)[:, None]
+    # At the start, the doubtful log-odds span a third of the range of scores.
+    ridge, prior = np.append(np.full(len(start), ANCHOR_PAIRS), 1e-9), np.append(6 * DOUBTFUL * start, 0)
     # einsum, since BLAS rounds differently with each thread count, and stalls on a busy machine.
-    for _ in range(10):
-        terms = present * (similar - guess[-1])
-        fitted = 1 / (1 + np.exp(-np.einsum("np,p", terms, guess[:-1])))
-        slopes = np.column_stack([terms, -np.einsum("np,p", present, guess[:-1])])
-        curvature = np.einsum("np,nq", slopes * (fitted * (1 - fitted) + 1e-3)[:, None], slopes) + np.diag(
-            stiffness
-        )
-        guess += 0.7 * np.linalg.solve(
-            curvature, np.einsum("np,n", slopes, target - fitted) - stiffness * (guess - prior)
-        )
-        guess = np.clip(guess, prior / 3, np.append(prior[:-1] * 10, 0.95))
-    return guess[:-1]
+    sums = np.einsum("np,n", weighed, odds.clip(-DOUBTFUL, DOUBTFUL)) + ridge * prior
+    fitted = np.linalg.solve(np.einsum("np,nq", weighed, terms) + np.diag(ridge), sums)[:-1]
+    return np.maximum(fitted / max(fitted.sum(), 1e-9), start / 3)

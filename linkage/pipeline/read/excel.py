@@ -10,7 +10,7 @@ import fastexcel
 import pyarrow as pa
 
 from linkage.pipeline.errors import InputError, Message
-from linkage.pipeline.guess.headers import meaning
+from linkage.pipeline.kinds.headers import meaning
 from linkage.pipeline.read import limits
 from linkage.pipeline.read.header import FIRST_ROWS, find_header
 from linkage.pipeline.read.table import unique_names

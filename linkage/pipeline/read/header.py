@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from linkage.pipeline.guess.headers import meaning
+from linkage.pipeline.kinds.headers import meaning
 from linkage.pipeline.read.table import unique_names
 
 FIRST_ROWS = 100

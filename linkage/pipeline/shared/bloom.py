@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from compute import Weights, choose_devices
+from compute import Weights
 from compute.jit import frozen, kernel
+from compute.pairs import part_dices
 from linkage.pipeline.shared.hashing import mix
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.text import Text
@@ -92,14 +93,5 @@ def lay_out(parts: Array, starts: Array, words: int) -> Array:
 
 
 def dice_of(a: Array, b: Array) -> Array:
-    """Of filters uint64[..., words]; -1 where either is empty."""
-    flat_a, flat_b = (filters.reshape(-1, 1, filters.shape[-1]) for filters in (a, b))
-    rows = np.arange(len(flat_a), dtype=np.int32)
-    dice = choose_devices("cpu", 1)[0].scorer(flat_a, ONE_PART)(flat_b, rows, rows, 0)
-    unlike = np.flatnonzero(dice == 0)
-    dice[unlike[_is_empty(flat_a, unlike) | _is_empty(flat_b, unlike)]] = -1
-    return dice.reshape(a.shape[:-1])
-
-
-def _is_empty(filters: Array, rows: Array) -> Array:
-    return np.bitwise_or.reduce([filters[rows, 0, word] for word in range(filters.shape[2])]) == 0
+    """Of one filter uint64[n, words] with its like, or of each of their parts; -1 where either is empty."""
+    return part_dices(a, b) if a.ndim == 3 else part_dices(a[:, None], b[:, None])[:, 0]

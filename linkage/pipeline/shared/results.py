@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from linkage.pipeline.spec import TOP_SCORE
+
 Array = NDArray[Any]
 UNFORCED = -1
 OUTSIDER = -3  # in place of a candidate's index: a pair that a person matched, though it is no candidate
@@ -135,11 +137,19 @@ class Decisions(Columns):
     awaiting: Array  # bool: dubious, and nobody has answered
 
     def counts(self, count_b: int) -> dict[str, int]:
-        """B records by zone; one with no candidate is a non-match."""
-        counted = self.zone == Zone.MATCH, self.zone == Zone.DUBIOUS, self.awaiting, self.linked
-        match, dubious, awaiting, links = (int(np.count_nonzero(each)) for each in counted)
-        zones = {"match": match, "dubious": dubious, "non_match": count_b - match - dubious}
-        return zones | {"awaiting_review": awaiting, "links": links}
+        waiting, links = int(self.awaiting.sum()), int(self.linked.sum())
+        return zone_counts(self.zone, count_b) | {"awaiting_review": waiting, "links": links}
+
+
+def zone_counts(zones: Array, count_b: int) -> dict[str, int]:
+    """B records by zone; one with no candidate is a non-match."""
+    match, dubious = (int(np.count_nonzero(zones == zone)) for zone in (Zone.MATCH, Zone.DUBIOUS))
+    return {"match": match, "dubious": dubious, "non_match": count_b - match - dubious}
+
+
+def score_counts(scores: Array) -> list[int]:
+    """A histogram, in bins of 50 from 0."""
+    return list(np.histogram(scores, TOP_SCORE // 50, (0, TOP_SCORE))[0].tolist())
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Writes links.csv, dubious.csv and clusters.csv."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from linkage.pipeline.examine.afterwards import score_stored
 from linkage.pipeline.resolve.clusters import clusters_of, pairs_within
 from linkage.pipeline.shared.durable import replacing
 from linkage.pipeline.shared.outsiders import records
-from linkage.pipeline.shared.results import Array, DecidedBy, Decisions, Labels
+from linkage.pipeline.shared.results import Array, Columns, DecidedBy, Decisions, Labels
 from linkage.pipeline.shared.spreadsheets import defused
 from linkage.pipeline.shared.stored import StoredRun
 
@@ -24,12 +25,12 @@ def links_table(run: StoredRun, decisions: Decisions, labels: Labels | None = No
     """Every link as now decided. For one file, every pair within a cluster; that needs the `labels`."""
     if run.spec.dedupe:
         return _cluster_links(run, decisions, clusters_of(run, decisions, labels))
-    return _decided(run, decisions.take(np.flatnonzero(decisions.linked)))
+    return _table(run, decisions.take(np.flatnonzero(decisions.linked)))
 
 
 def dubious_table(run: StoredRun, decisions: Decisions) -> pa.Table:
     """People open this one, so no id in it can run as a formula."""
-    table = _decided(run, decisions.take(queue_order(decisions)))
+    table = _table(run, decisions.take(queue_order(decisions)))
     for place, name in enumerate(("id_a", "id_b")):
         table = table.set_column(place, name, defused(table[name].combine_chunks()))
     return table
@@ -63,11 +64,15 @@ def applied_labels(run: StoredRun) -> Labels | None:
     return labels if len(labels) else None
 
 
-def _decided(run: StoredRun, pairs: Decisions) -> pa.Table:
-    return _table(run, pairs.row_a, pairs.row_b, pairs.score, pairs.probability, pairs.decided_by)
+@dataclass(frozen=True)
+class _Links(Columns):
+    score: Array
+    probability: Array
+    decided_by: Array
 
 
-def _table(run: StoredRun, row_a: Array, row_b: Array, score: Array, chance: Array, by: Array) -> pa.Table:
+def _table(run: StoredRun, pairs: Decisions | _Links) -> pa.Table:
+    row_a, row_b, chance = pairs.row_a, pairs.row_b, pairs.probability
     id_a, id_b = records(run, "a", row_a, ["id"])["id"], run.records("b", row_b, ["id"])["id"]
     if run.spec.dedupe:
         turn = pc.greater(id_a, id_b)
@@ -76,8 +81,9 @@ def _table(run: StoredRun, row_a: Array, row_b: Array, score: Array, chance: Arr
     deciders = pa.array([None if who is DecidedBy.NOBODY else who.name.lower() for who in DecidedBy])
     return pa.table({
         "id_a": id_a, "id_b": id_b, "row_a": row_a.astype(np.int64), "row_b": row_b.astype(np.int64),
-        "score": score, "probability": pa.array(chance.astype(float).round(4), mask=np.isnan(chance)),
-        "decided_by": deciders.take(by),
+        "score": pairs.score,
+        "probability": pa.array(chance.astype(float).round(4), mask=np.isnan(chance)),
+        "decided_by": deciders.take(pairs.decided_by),
     })  # fmt: skip
 
 
@@ -103,4 +109,4 @@ def _cluster_links(run: StoredRun, decisions: Decisions, clusters: Array) -> pa.
         direct = np.flatnonzero(entry[row_b] >= 0)
         direct = direct[links.row_a[entry[row_b[direct]]] == row_a[direct]]
         by[direct], chance[direct] = (a[entry[row_b[direct]]] for a in (links.decided_by, links.probability))
-    return _table(run, one, other, score_stored(run, one, other), chance, by)
+    return _table(run, _Links(one, other, score_stored(run, one, other), chance, by))

@@ -1,12 +1,12 @@
 """`pareia export DIR A B --out FILE`."""
 
-import hashlib
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.export.columns import Column, Form, Input
+from linkage.pipeline.shared.durable import sha256_of
 from linkage.pipeline.spec import DATE_LAYOUTS, SIDES, Side
 
 if TYPE_CHECKING:
@@ -83,9 +83,7 @@ def _sides(stored: "StoredRun", files: list[Path]) -> dict[Side, Path]:
     digests = [linked["sha256"] for linked in stored.summary["inputs"]][: 1 if stored.spec.dedupe else 2]
     sides: dict[Side, Path] = {}
     for path in files:
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        if digest not in digests:
+        if (digest := sha256_of(path)) not in digests:
             raise InputError(CHANGED, file=path.name)
         sides |= {side: path for side, linked in zip(SIDES, digests, strict=False) if linked == digest}
     return sides

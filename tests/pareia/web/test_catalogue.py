@@ -1,19 +1,23 @@
-"""When these fail, run `python -m pareia.catalogue` and translate what it prints."""
+"""When these fail, refresh the catalogue as docs/reviewing.md says."""
 
 import re
+import shutil
 import subprocess
 from gettext import GNUTranslations
 from io import BytesIO
+from pathlib import Path
 
 import pytest
+from django.core.management import call_command
 from django.utils import translation
 
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import Cutoffs
-from pareia.catalogue import catalogues, extract
 
 PLACEHOLDER = re.compile(r"%\(\w+\)[sd]|%%|\{\w+\}|</?\w+[^>]*>")
-each_catalogue = pytest.mark.parametrize("catalogue", catalogues(), ids=lambda path: path.parts[-3])
+ROOT = Path(__file__).parents[3]
+CATALOGUES = sorted(ROOT.glob("pareia/locale/*/LC_MESSAGES/django.po"))
+each_catalogue = pytest.mark.parametrize("catalogue", CATALOGUES, ids=lambda path: path.parts[-3])
 
 
 def entries(compiled):
@@ -25,10 +29,14 @@ def compiled(catalogue):
 
 
 @each_catalogue
-def test_every_marked_string_is_translated(catalogue, tmp_path):
-    extract(tmp_path / "django.pot")
-    merge = ["msgmerge", "-q", "--no-fuzzy-matching", catalogue, tmp_path / "django.pot"]
-    merged = subprocess.check_output(merge)
+def test_every_marked_string_is_translated(catalogue, tmp_path, monkeypatch, settings):
+    for folder in ("pareia", "compute", "linkage", "review", "accuracy", "templates"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    monkeypatch.chdir(tmp_path)
+    settings.LOCALE_PATHS = [tmp_path / "pareia/locale"]
+    call_command("makemessages", locale=[catalogue.parts[-3]], verbosity=0)
+    merged = (tmp_path / catalogue.relative_to(ROOT)).read_bytes()
+    assert b"could be %(one)s or" in merged.replace(b'"\n"', b"").partition(b"#~")[0]
     assert subprocess.check_output(["msgattrib", "--untranslated"], input=merged).decode() == ""
     assert subprocess.check_output(["msgattrib", "--only-fuzzy"], input=merged).decode() == ""
 

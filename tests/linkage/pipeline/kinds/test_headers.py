@@ -1,6 +1,6 @@
 import pytest
 
-from linkage.pipeline.guess.headers import meaning
+from linkage.pipeline.kinds.headers import meaning
 
 HEADERS = {
     "name": "NOME, NOMERNASC, NM_PACIENT, AH_PACIENTE_NOME, NOM_PESSOA, p.nom_pessoa, Full Name, Paciente, "
