@@ -1,22 +1,19 @@
 """The mapping page's forms: the id columns, and one row for each field."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from linkage.models import Mapping
-from linkage.pipeline.clean.preview import preview
+from linkage.pipeline.clean.preview import Preview, preview
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.kinds import KINDS
 from linkage.pipeline.kinds.headers import words
 from linkage.pipeline.spec import MOST_FIELDS, Field, Side, Spec
 from linkage.services import datasets, mappings
-
-if TYPE_CHECKING:
-    from linkage.pipeline.clean.preview import Preview
 
 KIND_NAMES = {key: _(kind.title.template) for key, kind in KINDS.items()}
 LAYOUT_NAMES = {"dmy": _("Day, month, year"), "mdy": _("Month, day, year"), "ymd": _("Year, month, day")}
@@ -37,7 +34,7 @@ class Cell:
     columns: forms.BoundField
     chosen: list[str]
     layout: forms.BoundField
-    preview: "Preview | None"
+    preview: Preview | None
 
 
 class FieldForm(forms.Form):

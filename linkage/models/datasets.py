@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.conf import settings
 from django.db import models
@@ -11,14 +11,13 @@ from django.utils.translation import gettext
 
 from linkage.models.jobs import Job
 from linkage.models.projects import Project
+from linkage.pipeline.encode import files
+from linkage.pipeline.encode.files import open_source
 from linkage.pipeline.errors import DamageError, InputError
 from linkage.pipeline.read import Table, open_table
 from linkage.pipeline.shared.durable import reading, sha256_of
 from linkage.pipeline.spec import Side, Spec, from_dict
 from linkage.services import import_folder
-
-if TYPE_CHECKING:
-    from linkage.pipeline.encode import files
 
 
 class Source(models.Model):
@@ -94,8 +93,6 @@ class Dataset(models.Model):
 
     def for_engine(self) -> "files.Source":
         """What a run reads: a table, or an encoded file."""
-        from linkage.pipeline.encode.files import open_source  # loads Numba, which most pages never need
-
         return open_source(self.verified(), self.name, self.columns)
 
     def open(self) -> Table:

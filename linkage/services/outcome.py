@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from django.db import transaction
@@ -13,15 +12,13 @@ from django.db import transaction
 from linkage import jobs
 from linkage.models import Dataset, Job, Run
 from linkage.pipeline.decide.links import decide
+from linkage.pipeline.encode.files import Source
 from linkage.pipeline.examine import afterwards
 from linkage.pipeline.shared.files import read_array, write_array
 from linkage.pipeline.shared.results import Array, Columns, Decisions, Labels
 from linkage.pipeline.shared.stored import StoredRun, open_run, run_stamp
 from linkage.pipeline.spec import Cutoffs, Side
 from linkage.signals import cutoffs_changed
-
-if TYPE_CHECKING:
-    from linkage.pipeline.encode.files import Source
 
 ANNOUNCE = "announce-cutoffs"
 
@@ -56,7 +53,7 @@ def dataset_of(run: Run, side: Side) -> Dataset:
     return run.dataset_b if side == "b" and run.dataset_b else run.dataset_a
 
 
-def open_file(run: Run, side: Side) -> "Source":
+def open_file(run: Run, side: Side) -> Source:
     return dataset_of(run, side).for_engine()
 
 

@@ -9,7 +9,6 @@ rows       by number: the record's row, or GONE, or REASSIGNED
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +19,7 @@ from numpy.typing import ArrayLike
 
 from linkage import audit, jobs
 from linkage.models import Dataset, Job, Project, Run, Source
+from linkage.pipeline.encode import files
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.read import Table, open_table
@@ -28,9 +28,6 @@ from linkage.pipeline.shared.files import read_array, write_arrays
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.stored import open_run
 from linkage.pipeline.spec import SIDES, Side, Spec
-
-if TYPE_CHECKING:
-    from linkage.pipeline.encode import files
 
 GONE, REASSIGNED = -1, -2  # The second: its id now belongs to someone else.
 

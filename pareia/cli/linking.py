@@ -5,17 +5,17 @@ import time
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from linkage.pipeline.encode.files import EncodedFile, Source, open_source, shared_spec
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.guess.mapping import Columns, guess_spec
 from linkage.pipeline.kinds import kind_of
+from linkage.pipeline.plan.costs import Preview
+from linkage.pipeline.run import link, preview
+from linkage.pipeline.shared.progress import Progress
+from linkage.pipeline.shared.stored import StoredRun
 from linkage.pipeline.spec import DATE_LAYOUTS, Method, Spec, read_spec
-
-if TYPE_CHECKING:
-    from linkage.pipeline.encode.files import Source
-    from linkage.pipeline.plan.costs import Preview
-    from linkage.pipeline.shared.progress import Progress
-    from linkage.pipeline.shared.stored import StoredRun
 
 COMPILING = "Compiling kernels for this machine. That takes under a minute, the first time only."
 
@@ -51,9 +51,6 @@ def shares(text: str) -> list[float]:
 
 
 def link_files(options: Namespace, path_a: Path, path_b: Path | None) -> None:
-    from linkage.pipeline.encode.files import open_source
-    from linkage.pipeline.run import link, preview
-
     if (options.engine == "spark") != bool(options.master):
         raise InputError("--engine spark and --master go together.")
     a, b = open_source(path_a), None if path_b is None else open_source(path_b)
@@ -81,10 +78,7 @@ def with_dates(spec: Spec, layout: str | None) -> Spec:
     return replace(spec, fields=tuple(fields))
 
 
-def _spec(options: Namespace, a: "Source", b: "Source | None") -> Spec:
-    from linkage.pipeline.encode.files import EncodedFile, shared_spec
-    from linkage.pipeline.guess.mapping import Columns, guess_spec
-
+def _spec(options: Namespace, a: Source, b: Source | None) -> Spec:
     if len(options.key or ()) > 2 or (options.key_only and not options.key):
         raise InputError("--key takes one column, or A's and then B's; --key-only needs it.")
     if options.spec:
@@ -119,7 +113,7 @@ def _show_mapping(spec: Spec) -> None:
         )
 
 
-def _show_preview(preview: "Preview") -> None:
+def _show_preview(preview: Preview) -> None:
     print(f"\n{'comparisons':>15}  {'largest block':>15}  key")
     for key in preview.keys:
         print(f"{key.comparisons:15,}  {key.largest_block:15,}  {key.key}")
@@ -128,7 +122,7 @@ def _show_preview(preview: "Preview") -> None:
         print(f"Warning: {warning.render()}")
 
 
-def _show_result(run: "StoredRun") -> None:
+def _show_result(run: StoredRun) -> None:
     counts, loss = run.summary["counts"], run.blocking_loss
     print(
         f"\nCutoffs {run.cutoffs.lower} and {run.cutoffs.upper}: {counts['match']:,} matches, "
@@ -148,7 +142,7 @@ class _Meter:
         self._said: set[str] = set()
         self._started = self._printed = time.monotonic()
 
-    def __call__(self, progress: "Progress") -> None:
+    def __call__(self, progress: Progress) -> None:
         notes = [f"Warning: {warning.render()}" for warning in progress.warnings] + [
             COMPILING
         ] * progress.compiling

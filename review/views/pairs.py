@@ -13,6 +13,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 
 from linkage import access, audit
 from linkage.models import Run
+from linkage.pipeline.model.retrain import explain
 from linkage.pipeline.shared.outsiders import is_known
 from linkage.pipeline.shared.results import Columns
 from linkage.services import outcome
@@ -127,8 +128,6 @@ def withdraw(request: HttpRequest, run_id: int, vote_id: int) -> HttpResponse:
 
 def _evidence(run: Run, row_a: int, row_b: int) -> list[dict[str, Any]]:
     """What each field added to the model's log-odds, and that as a share of the largest."""
-    from linkage.pipeline.model.retrain import explain  # Heavy, and only this page needs it.
-
     stored = outcome.stored(run)
     candidate = int(stored.candidates.find([row_a], [row_b])[0])
     if candidate < 0 or np.isnan(stored.candidates.probability[candidate]):

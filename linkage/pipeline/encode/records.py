@@ -1,6 +1,6 @@
 """Cleans and encodes a batch of records."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from linkage.pipeline.kinds.code import clean_code
 from linkage.pipeline.kinds.kind import Trait, Typed
 from linkage.pipeline.shared import bloom
 from linkage.pipeline.shared.hashing import hash_rows
-from linkage.pipeline.shared.results import Array
+from linkage.pipeline.shared.results import Array, Arrays
 from linkage.pipeline.shared.text import bytes_of, hash_texts
 from linkage.pipeline.shared.words import whole_words
 from linkage.pipeline.spec import Method, Spec
@@ -24,9 +24,10 @@ _MADE_UP_KEYS = ("12345678909", "123456789", "1234567890", "98765432100")
 
 
 @dataclass(frozen=True)
-class Encoded:
+class Encoded(Arrays):
     """Records as the kernels see them. In every array, 0 stands for a missing value."""
 
+    ACROSS = ("atoms",)
     parts: Array  # uint64[n, parts, 2]: a Bloom filter for each part of each trait
     words: Array  # int64[n, words]: see words.py
     atoms: Array  # int32[atoms, n]: hashes that blocking keys are made of
@@ -34,24 +35,6 @@ class Encoded:
     key: Array  # int64[n]: the shared key
     content: Array  # int64[n]: a hash of the cleaned values
     tie: Array  # int64[n], not negative: a hash of the id, then of the content
-
-    def __len__(self) -> int:
-        return len(self.tie)
-
-    def arrays(self) -> dict[str, Array]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    def take(self, rows: Array) -> "Encoded":
-        return Encoded(**{name: a.take(rows, int(name == "atoms")) for name, a in self.arrays().items()})
-
-    @staticmethod
-    def join(pieces: list["Encoded"]) -> "Encoded":
-        if len(pieces) == 1:
-            return pieces[0]
-        names = pieces[0].arrays()
-        return Encoded(
-            **{n: np.concatenate([getattr(p, n) for p in pieces], int(n == "atoms")) for n in names}
-        )
 
     @staticmethod
     def of(

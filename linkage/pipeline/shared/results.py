@@ -1,8 +1,8 @@
 """The arrays that a run leaves, and that review and accuracy read."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from enum import IntEnum
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -40,33 +40,38 @@ class DecidedBy(IntEnum):
 
 
 @dataclass(frozen=True)
-class Columns:
-    """Arrays of equal length, one entry a pair."""
+class Arrays:
+    """Arrays with one entry for each of the same things: along their first axis, unless named in `ACROSS`."""
 
-    row_a: Array
-    row_b: Array
+    ACROSS: ClassVar[tuple[str, ...]] = ()
 
     def __len__(self) -> int:
-        return len(self.row_a)
+        return len(getattr(self, fields(self)[0].name))
 
     def arrays(self) -> dict[str, Array]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    def codes(self) -> Array:
-        """One integer a pair, ordered by `row_b`."""
-        return self.row_b.astype(np.int64) << 32 | self.row_a
-
     def take(self, index: Array) -> Self:
-        return type(self)(
-            **{
-                name: array.take(index, 0) if index.dtype != bool else array[index]
-                for name, array in self.arrays().items()
-            }
-        )
+        index = np.flatnonzero(index) if index.dtype == bool else index
+        return type(self)(**{n: a.take(index, int(n in self.ACROSS)) for n, a in self.arrays().items()})
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:
-        return cls(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in parts[0].arrays()})
+        names = parts[0].arrays() if parts[1:] else {}
+        joined = {n: np.concatenate([getattr(p, n) for p in parts], int(n in cls.ACROSS)) for n in names}
+        return replace(parts[0], **joined)
+
+
+@dataclass(frozen=True)
+class Columns(Arrays):
+    """One entry a pair."""
+
+    row_a: Array
+    row_b: Array
+
+    def codes(self) -> Array:
+        """One integer a pair, ordered by `row_b`."""
+        return self.row_b.astype(np.int64) << 32 | self.row_a
 
 
 @dataclass(frozen=True)

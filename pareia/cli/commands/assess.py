@@ -3,6 +3,12 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from accuracy.stats.assessment import assess
+from accuracy.stats.cutoffs import Targets
+from accuracy.stats.folder import open_session
+from linkage.pipeline.decide.labels import read_pairs
+from linkage.pipeline.shared.stored import open_run
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="the folder that `pareia link` wrote")
@@ -24,12 +30,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from accuracy.stats.assessment import assess
-    from accuracy.stats.cutoffs import Targets
-    from accuracy.stats.folder import open_session
-    from linkage.pipeline.decide.labels import read_pairs
-    from linkage.pipeline.shared.stored import open_run
-
     targets = Targets(arguments.target_ppv, arguments.target_missed)
     stored = open_run(arguments.folder)
     session = open_session(stored, arguments.labels or [])

@@ -5,7 +5,10 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from pathlib import Path
 
+from compute.jit import on_compile
+from linkage.pipeline.encode.files import EncodedFile, encode_file, open_source, read_key, side_of
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.read import open_table
 from linkage.pipeline.spec import DATE_LAYOUTS, SIDES, read_spec
 from pareia.cli.linking import COMPILING, with_dates
 
@@ -24,18 +27,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _is_encoded(path: Path) -> bool:
-    from linkage.pipeline.encode.files import EncodedFile, open_source
-
     with suppress(InputError):
         return isinstance(source := open_source(path), EncodedFile) and bool(source.spec.fields)
     return not path.stat().st_size
 
 
 def run(arguments: Namespace) -> None:
-    from compute.jit import on_compile
-    from linkage.pipeline.encode.files import encode_file, read_key, side_of
-    from linkage.pipeline.read import open_table
-
     if arguments.out.resolve() in (
         path.resolve() for path in (arguments.file, arguments.spec, arguments.key_file)
     ):

@@ -2,16 +2,18 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from linkage.pipeline.decide.links import decide
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.export.columns import Column, Form, Input
+from linkage.pipeline.export.mart import CHANGED, Contents, Mart, write_mart
+from linkage.pipeline.model.retrain import retrain
+from linkage.pipeline.read import Table, open_table
 from linkage.pipeline.shared.durable import sha256_of
+from linkage.pipeline.shared.stored import StoredRun, open_run
 from linkage.pipeline.spec import DATE_LAYOUTS, SIDES, Side
-
-if TYPE_CHECKING:
-    from linkage.pipeline.read import Table
-    from linkage.pipeline.shared.stored import StoredRun
+from linkage.pipeline.store.outputs import applied_labels
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,13 +35,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from linkage.pipeline.decide.links import decide
-    from linkage.pipeline.export.mart import Contents, Mart, write_mart
-    from linkage.pipeline.model.retrain import retrain
-    from linkage.pipeline.read import open_table
-    from linkage.pipeline.shared.stored import open_run
-    from linkage.pipeline.store.outputs import applied_labels
-
     if arguments.out.exists():
         raise InputError("%(file)s exists already. Choose another name.", file=arguments.out.name)
     stored, contents = open_run(arguments.folder), Contents(arguments.rows)
@@ -74,10 +69,8 @@ def _columns(arguments: Namespace, tables: "dict[Side, Table]") -> list[Column]:
     return columns
 
 
-def _sides(stored: "StoredRun", files: list[Path]) -> dict[Side, Path]:
+def _sides(stored: StoredRun, files: list[Path]) -> dict[Side, Path]:
     """Each file is known by its digest: one that was sorted or edited since would join strangers."""
-    from linkage.pipeline.export.mart import CHANGED
-
     if files and stored.encoded:
         raise InputError("Encoded files have no columns to export. Name no file.")
     digests = [linked["sha256"] for linked in stored.summary["inputs"]][: 1 if stored.spec.dedupe else 2]

@@ -4,10 +4,11 @@ import argparse
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from linkage.pipeline.clean.profile import Count, Profile
+from linkage.pipeline.clean.profile import Count, Profile, profile
+from linkage.pipeline.guess.mapping import guess_spec
+from linkage.pipeline.read import open_table
+from linkage.pipeline.spec import read_spec
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,18 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from linkage.pipeline.clean.profile import profile
-    from linkage.pipeline.guess.mapping import guess_spec
-    from linkage.pipeline.read import open_table
-    from linkage.pipeline.spec import read_spec
-
     table = open_table(arguments.file)
     spec = read_spec(arguments.spec) if arguments.spec else guess_spec(table, None)
     found = profile(table, spec, arguments.side)
     print(json.dumps(asdict(found), indent=2) if arguments.json else _as_text(table.name, found))
 
 
-def _as_text(name: str, found: "Profile") -> str:
+def _as_text(name: str, found: Profile) -> str:
     width = max(len("field"), *(len(field.name) for field in found.fields))
     lines = [
         f"{name}: {found.rows:,} records, {found.repeated_rows:,} repeated rows, "
@@ -52,5 +48,5 @@ def _as_text(name: str, found: "Profile") -> str:
     return "\n".join(lines)
 
 
-def _listed(counts: "list[Count]") -> str:
+def _listed(counts: list[Count]) -> str:
     return ", ".join(f"{count.value!r} ({count.rows:,})" for count in counts)

@@ -1,6 +1,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from accuracy.stats.folder import open_session, write_round
+from linkage.pipeline.shared.stored import open_run
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="the folder that `pareia link` wrote")
@@ -19,9 +22,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from accuracy.stats.folder import open_session, write_round
-    from linkage.pipeline.shared.stored import open_run
-
     session = open_session(open_run(arguments.folder), arguments.labels)
     design = session.draw(arguments.size, arguments.seed)
     pairs = write_round(session.frame, design, arguments.out)

@@ -4,6 +4,8 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from linkage.pipeline.guess.mapping import guess_spec
+from linkage.pipeline.read import open_table
 from linkage.pipeline.spec import Method, to_toml
 
 
@@ -15,9 +17,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from linkage.pipeline.guess.mapping import guess_spec
-    from linkage.pipeline.read import open_table
-
     spec = guess_spec(open_table(arguments.a), arguments.b and open_table(arguments.b))
     text = to_toml(replace(spec, method=arguments.method, dedupe=False))
     if arguments.out is None:
