@@ -19,11 +19,7 @@ outcome.provide_reviews(lambda run: labels.verdicts_of(run).reviewed())
 def open_queue(run: Run, **_: Any) -> None:
     queue = queue_of(run)
     kept = batches.refill(queue, afresh=True)[0].standing()
-    queue.inherited = {
-        "kept": len(kept),
-        "changed": int(kept.changed.sum()),
-        "lapsed": len(conflicts.lapsed(queue)),
-    }
+    queue.inherited = {"kept": len(kept), "lapsed": len(conflicts.lapsed(queue))}
     queue.save(update_fields=["inherited"])
     context.request(queue)
 

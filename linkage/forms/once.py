@@ -26,6 +26,7 @@ from django.utils.translation import gettext
 
 from linkage.models import AuditEntry
 from linkage.models.receipts import Receipt
+from linkage.views import damage
 
 View = Callable[..., HttpResponseBase]
 AnyView = TypeVar("AnyView", bound=View)
@@ -127,7 +128,12 @@ class Middleware(MiddlewareMixin):
     ) -> HttpResponseBase | None:
         if hasattr(view, "repeatable") or not (identity := _identity(request)):
             return None
-        answer = perform(digest("receipt", identity), lambda: view(request, *args, **kwargs))
+        try:
+            answer = perform(digest("receipt", identity), lambda: view(request, *args, **kwargs))
+        except Exception as error:  # Django shows middleware only the errors of views that it called itself.
+            if page := damage.page_for(request, error):
+                return page
+            raise
         if not isinstance(answer, Receipt):
             return answer
         if answer.location:

@@ -9,11 +9,11 @@ from django.utils.translation import gettext_noop
 
 from linkage import access, audit
 from linkage.forms import edits
-from linkage.models import Dataset, Mapping
+from linkage.models import Dataset, Mapping, Run
 from linkage.pipeline.encode.files import shared_spec
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.guess.mapping import guess_spec
-from linkage.pipeline.spec import Field, Spec, to_dict
+from linkage.pipeline.spec import Field, Side, Spec, to_dict
 from linkage.services import datasets
 
 
@@ -42,6 +42,29 @@ def start(user: User, a: Dataset, b: Dataset | None) -> tuple[Mapping, Mapping |
         mapping.save()
         audit.record(user, a.project, gettext_noop("Chose to link %(files)s"), files=str(mapping))
     return mapping, earlier
+
+
+def newest_versions(mapping: Mapping) -> dict[Side, Dataset]:
+    """Of both files, if either has been replaced."""
+    newest = {
+        side: file.source.versions.exclude(rows=None)
+        .filter(version__gt=file.version)
+        .order_by("version")
+        .last()
+        for side, file in mapping.datasets.items()
+    }
+    return (
+        {side: file or mapping.datasets[side] for side, file in newest.items()}
+        if any(newest.values())
+        else {}
+    )
+
+
+def run_of_earlier_versions(mapping: Mapping) -> Run | None:
+    """The latest, unless these versions have a run of their own."""
+    sources = {f"dataset_{side}__source": file.source_id for side, file in mapping.datasets.items()}
+    runs = mapping.project.runs.filter(dataset_b__isnull=mapping.dataset_b is None, **sources)
+    return None if mapping.runs.exists() else runs.order_by("pk").last()
 
 
 def guessed(mapping: Mapping) -> Spec:

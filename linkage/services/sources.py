@@ -134,7 +134,7 @@ def _followed(dataset: Dataset, earlier: list[Dataset]) -> tuple[dict[str, Array
             _require_columns(dataset, version, file, new, spec.columns(side))
         elif not _alike(file, new, spec.columns(side)):
             continue
-        found = follow(file, new, spec, side, ~sought[old.numbers(rows)], numbers < 0)
+        found = follow(file, new, spec, side, [~sought[old.numbers(rows)], numbers < 0])
         sought[old.numbers(rows)] = True
         numbers[found.new] = old.numbers(rows[found.old])
         editions[found.new] = old.editions(rows[found.old]) * ~found.changed

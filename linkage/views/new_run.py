@@ -8,7 +8,7 @@ from linkage.forms import once
 from linkage.forms.run import RunForm
 from linkage.models import Estimate, Mapping
 from linkage.pipeline.errors import InputError
-from linkage.services import runs
+from linkage.services import mappings, runs
 
 
 def page(request: HttpRequest, mapping_id: int) -> HttpResponse:
@@ -16,18 +16,17 @@ def page(request: HttpRequest, mapping_id: int) -> HttpResponse:
     if not mapping.confirmed:
         return redirect(mapping)
     like = next((run for run in mapping.runs.all() if str(run.pk) == request.GET.get("like")), None)
-    form = RunForm(mapping, request.POST or None, like)
+    form = RunForm(mapping, request.POST or None, like or mappings.run_of_earlier_versions(mapping))
     if form.is_valid():
         return redirect(runs.start(access.user(request), mapping, form.spec, **form.options()))
-    return render(request, "linkage/new_run.html", {"form": form, "mapping": mapping})
+    shown = {"form": form, "mapping": mapping, "newest": mappings.newest_versions(mapping)}
+    return render(request, "linkage/new_run.html", shown)
 
 
 @once.repeatable
 @require_POST
 def estimate(request: HttpRequest, mapping_id: int) -> HttpResponse:
     """The part of the form that shows what its present choices would cost."""
-    from linkage.forms.run import RunForm
-
     mapping = access.load(request, Mapping, mapping_id, access.MANAGERS)
     form = RunForm(mapping, request.POST)
     problems = [str(error) for errors in form.errors.values() for error in errors]

@@ -9,7 +9,7 @@ from django.db.models import F
 
 from linkage.pipeline.guess.subjects import subject_of
 from linkage.pipeline.spec import SIDES, from_dict
-from review.verdicts import Said, verdict
+from review.verdicts import OPPOSITE, Said, verdict
 from review.verdicts.questions import question
 
 OLD_TABLES = ("Vote", "Lease", "Task", "Pair", "Queue", "FilePair")
@@ -131,7 +131,7 @@ class _Upgrade:
 
     def _make_pairs(self, marks: list[tuple[Any, int, int, str]]) -> None:
         pairs: dict[tuple[int, int, int], Any] = {}
-        said, made = defaultdict(list), []
+        said, made, files = defaultdict[Any, list[Said]](list), [], dict[Any, int]()
         for vote, pair_id, row_a, label in marks:
             queue, old = self.homes[pair_id], self.old["Pair"][pair_id]
             records = [row_a, old["row_b"]][:: -1 if queue.turned else 1]
@@ -140,8 +140,14 @@ class _Upgrade:
             pair = pairs.setdefault(key := (queue.sources.pk, a, b), new)
             pair.changed = max(pair.changed, vote.withdrawal_id or vote.pk)
             made.append(self.model("Mark")(vote=vote, pair=pair, label=label, edition=FIRST_EDITION))
-            if not vote.withdrawal_id:
-                said[key].append(Said(vote.pk, vote.user_id, vote.kind, vote.knew, label, FIRST_EDITION))
+            if vote.withdrawal_id:
+                continue
+            # The two files the other way round had votes of their own, which this one knew nothing of.
+            held = verdict(said[key], pair.wanted).label
+            if files.setdefault(key, old["files_id"]) != old["files_id"] and OPPOSITE.get(label) == held:
+                vote.kind, vote.knew = "import", 0
+                self.model("Vote").objects.filter(pk=vote.pk).update(kind="import", knew=0)
+            said[key].append(Said(vote.pk, vote.user_id, vote.kind, vote.knew, label, FIRST_EDITION))
         for key, pair in pairs.items():
             vars(pair).update(vars(verdict(said[key], pair.wanted)))
         self.model("Pair").objects.bulk_create(pairs.values(), BATCH)

@@ -6,6 +6,7 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from linkage.models import AuditEntry, Run
+from review.queue.progress import work_of
 from review.verdicts.places import queue_of
 
 register = template.Library()
@@ -13,7 +14,7 @@ register = template.Library()
 
 @register.simple_tag
 def inherited_by(run: Run) -> dict[str, int]:
-    return dict(queue_of(run).inherited)
+    return dict((queue := queue_of(run)).inherited, changed=work_of(queue).changed)
 
 
 @register.filter

@@ -11,7 +11,7 @@ from linkage import access
 from linkage.models import Run
 from linkage.services.sources import REASSIGNED
 from review.models import Mark, Queue
-from review.verdicts import OPPOSITE, Kind, labels, rulings
+from review.verdicts import OPPOSITE, Kind, Label, labels, rulings
 from review.verdicts.labels import Verdicts
 from review.verdicts.places import CHUNK, places_of
 from review.verdicts.rulings import Ruling
@@ -26,6 +26,17 @@ class Lapsed:
 def conflicts_of(run: Run) -> Verdicts:
     verdicts = labels.verdicts_of(run)
     return verdicts.take(verdicts.in_conflict)
+
+
+def beside(verdicts: Verdicts, run: Run, row_a: int, row_b: int) -> Verdicts:
+    """The verdicts in force that could stand in a pair's way."""
+    standing, spec = verdicts.standing(), run.asked
+    if spec.dedupe:
+        return standing.take(
+            np.isin(standing.row_a, [row_a, row_b]) | np.isin(standing.row_b, [row_a, row_b])
+        )
+    shares_one = (standing.row_b == row_b) | (standing.row_a == row_a) & spec.one_to_one
+    return standing.take(shares_one & (standing.label == Label.MATCH))
 
 
 def as_they_stand(conflicts: Verdicts) -> list[Ruling]:

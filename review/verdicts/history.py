@@ -27,6 +27,7 @@ class Marked:
 class Entry:
     vote: Vote
     marks: list[Marked]  # a match first
+    row_b: int | None  # the record that was decided, if the run has it as one of B
     replaced: bool  # Its maker has since answered for all these pairs again.
 
     @property
@@ -49,7 +50,8 @@ def entries(queue: Queue, votes: Iterable[Vote]) -> list[Entry]:
     for mark, marked in zip(found, _marked(queue, [mark[:3] for mark in found]), strict=True):
         marks[mark[3]] += [marked] if marked else []
     current = {vote for *_, vote, replaced in found if not replaced}
-    return [Entry(vote, marks[vote.pk], bool(vote.answer) and vote.pk not in current) for vote in votes]
+    row_of = places_of(queue).row_of
+    return [Entry(v, marks[v.pk], row_of(v.case), bool(v.answer) and v.pk not in current) for v in votes]
 
 
 def of_record(queue: Queue, row_b: int) -> list[Entry]:
@@ -58,7 +60,7 @@ def of_record(queue: Queue, row_b: int) -> list[Entry]:
     theirs = [Q(**{f"record_{side}": int(places.b.numbers(row_b))}) for side in places.sides_of_b]
     pairs = queue.sources.pairs.filter(theirs[0] | theirs[-1])
     votes = Vote.objects.filter(pk__in=Mark.objects.filter(pair__in=pairs).values("vote"))
-    return entries(queue, votes.select_related("user").order_by("-pk"))
+    return entries(queue, votes.select_related("user", "case").order_by("-pk"))
 
 
 def pair_in(queue: Queue, pair_id: int) -> Marked | None:

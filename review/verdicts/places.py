@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
-from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -64,15 +62,13 @@ class Places:
 
 def places_of(queue: Queue) -> Places:
     if "places" not in vars(queue):
-        vars(queue)["places"] = _places(queue.run.folder, queue.run, queue.turned)
+        run, stored = queue.run, outcome.stored(queue.run)
+        a, b = (
+            numbering(run.dataset_a, stored.count_a),
+            numbering(outcome.dataset_of(run, "b"), stored.count_b),
+        )
+        vars(queue)["places"] = Places(a, b, queue.turned, stored.candidates if stored.spec.dedupe else None)
     return cast(Places, vars(queue)["places"])
-
-
-@lru_cache(maxsize=8)
-def _places(_folder: Path, run: Run, turned: bool) -> Places:
-    stored = outcome.stored(run)
-    a, b = numbering(run.dataset_a, stored.count_a), numbering(outcome.dataset_of(run, "b"), stored.count_b)
-    return Places(a, b, turned, stored.candidates if stored.spec.dedupe else None)
 
 
 def queue_of(run: Run) -> Queue:

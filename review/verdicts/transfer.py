@@ -102,9 +102,7 @@ def import_labels(user: User, run: Run, path: Path) -> Imported:
 
     given: dict[tuple[int, int], str] = {}
     for row_a, row_b, code in zip(*(array.tolist() for array in known.arrays().values()), strict=True):
-        if (
-            given.get((row_a, row_b), Label.UNSURE) == Label.UNSURE
-        ):  # Listed twice, a firm label beats "unsure".
+        if given.get((row_a, row_b), Label.UNSURE) == Label.UNSURE:  # Listed twice, a firm label wins.
             given[row_a, row_b] = Label.values[code]
     before, waiting = _standing(run)
     new = {
@@ -112,7 +110,8 @@ def import_labels(user: User, run: Run, path: Path) -> Imported:
         for pair, label in given.items()
         if (pair, label) not in waiting and (pair not in before or label not in (before[pair], Label.UNSURE))
     }
-    rulings.take_in(user, run, [Ruling(*pair, label) for pair, label in new.items()])
+    # Non-matches first, as on the command line, so that within one file no chain of matches undoes one.
+    rulings.take_in(user, run, [Ruling(*p, new[p]) for p in sorted(new, key=lambda p: new[p] == Label.MATCH)])
     held_back = {pair for pair, label in _standing(run)[1] if given.get(pair) == label}
     changed = len(new.keys() - held_back)
     unchanged = len(known) - changed - len(held_back)

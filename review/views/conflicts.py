@@ -1,5 +1,6 @@
 """The pages where a manager settles contradictions, and sees the verdicts that have lapsed."""
 
+import numpy as np
 from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.core.paginator import Paginator
@@ -13,7 +14,7 @@ from review.desk import cards
 from review.forms import KnowingForm
 from review.models import Vote
 from review.pairs import listing
-from review.verdicts import Label, conflicts, history
+from review.verdicts import Label, conflicts, history, labels
 from review.verdicts.places import newest_vote, queue_of
 
 PAGE = 10
@@ -30,23 +31,33 @@ def page(request: HttpRequest, run_id: int) -> HttpResponse:
         messages.success(request, gettext("Conflicts settled: %(count)s.") % {"count": count})
         return redirect("review:conflicts", run_id)
     queue = queue_of(run)
-    knew, found = newest_vote(queue.sources), conflicts.conflicts_of(run)
+    knew, verdicts = newest_vote(queue.sources), labels.verdicts_of(run)
+    found = verdicts.take(verdicts.in_conflict)
     paged = Paginator(range(len(found)), PAGE).get_page(request.GET.get("page"))
     standing, blind = conflicts.as_they_stand(found), listing.blind(queue, found)
-    rows = []
+    rows, shown_pairs = [], []
     for at in paged:
         row_a, row_b, label = standing[at]
+        others = (
+            found.take(np.empty(0, int))
+            if found.upheld[at]
+            else conflicts.beside(verdicts, run, row_a, row_b)
+        )
+        records = dict.fromkeys([row_b, *others.row_b.tolist()])
+        votes = {
+            each.vote.pk: each for row in records for each in history.of_record(queue, row) if each.stands
+        }
+        rivals = others.row_a[others.row_b == row_b].tolist()
         rows.append(
             {
-                "card": cards.card_of(queue, row_b, [row_a], cards.View(blind=True)),
+                "card": cards.card_of(queue, row_b, [row_a, *rivals], cards.View(blind=True)),
                 "stands": Label(label),
                 "outranked": not found.upheld[at],
-                "votes": [
-                    each for each in history.of_record(queue, row_b)[::-1] if each.stands and not blind[at]
-                ],
+                "votes": [] if blind[at] else [votes[pk] for pk in sorted(votes)],
             }
         )
-    audit.saw(user, run, [standing[at][:2] for at in paged])
+        shown_pairs += [(row, row_b) for row in (row_a, *rivals)]
+    audit.saw(user, run, shown_pairs)
     shown = {"run": run, "page": paged, "rows": rows, "knew": knew, "tab": "review:team"}
     return render(
         request, "review/conflicts.html", shown | {"imported": len(conflicts.imported_against(found))}

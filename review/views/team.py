@@ -13,7 +13,7 @@ from review.queue.policies import policy_of
 from review.queue.progress import progress_of, reviews_left
 from review.verdicts import Kind
 from review.verdicts.history import entries
-from review.verdicts.places import places_of, queue_of
+from review.verdicts.places import queue_of
 
 PAGE = 50
 
@@ -45,7 +45,7 @@ def history(request: HttpRequest, run_id: int) -> HttpResponse:
     queue, user, stored = queue_of(run), access.user(request), outcome.stored(run)
     mine = queue.sources.votes.filter(user=user, kind__in=[Kind.REVIEW, Kind.ADJUDICATION])
     page = Paginator(mine.select_related("case").order_by("-pk"), PAGE).get_page(request.GET.get("page"))
-    listed = [(entry, places_of(queue).row_of(entry.vote.case)) for entry in entries(queue, page)]
+    listed = [(entry, entry.row_b) for entry in entries(queue, page)]
     masked, names = policy_of(run.project).masked and not stored.encoded, {}
     if not masked:
         held = [row for _, row in listed if row is not None]

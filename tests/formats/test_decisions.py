@@ -1,5 +1,6 @@
 """Votes that 0.1.0 stored on pairs of rows are all kept, and their contradictions become conflicts."""
 
+import hashlib
 import json
 import sqlite3
 import subprocess
@@ -66,14 +67,14 @@ STORIES = {
 }
 LOOK = """
 import json
-from pareia import launcher
+from pareia.server import launcher
 launcher.set_up()
 launcher.migrate()
 from linkage.models import Run
-from review import labels
+from review.verdicts import labels
 from review.models import Vote
-from review.places import queue_of
-from review.progress import progress_of
+from review.verdicts.places import queue_of
+from review.queue.progress import progress_of
 run = Run.objects.get(pk=1)
 found = labels.verdicts_of(run)
 print(json.dumps({
@@ -163,3 +164,21 @@ def test_every_vote_is_kept_and_contradictions_await_a_manager(tmp_path, store):
         assert [candidate for at, candidate, _ in ours if found["conflict"][at]] == conflicts, name
     assert (found["progress"]["conflicts"], found["progress"]["disputed"]) == (3, 1)
     assert found["progress"]["sampled"] >= 15
+
+
+def test_one_reviewer_s_opposite_answers_in_the_two_directions_are_a_conflict(tmp_path):
+    with ZipFile(HERE / "0.1.0.zip") as archive:
+        archive.extractall(tmp_path)
+    tables, places = old_rows(tmp_path)
+    (row_a, _), row_b = places["a rival was chosen, and that was corrected"]
+    with closing(sqlite3.connect(tmp_path / "home/pareia.sqlite3")) as database:
+        a, b = (sha for (sha,) in database.execute("SELECT sha256 FROM linkage_dataset ORDER BY id LIMIT 2"))
+    files = {"id": 99, "project_id": 1, "digest": hashlib.sha256(f"{b} {a}".encode()).hexdigest()}
+    tables["review_filepair"] = [files | {"context_a": [], "context_b": []}]
+    turned = {"id": 2000, "files_id": 99, "row_a": row_b, "row_b": row_a}
+    tables["review_pair"].append(tables["review_pair"][0] | turned)
+    vote = {"id": 2000, "pair_id": 2000, "user_id": 2, "kind": "review", "label": "non-match", "rival": None}
+    tables["review_vote"].append(tables["review_vote"][0] | vote)
+    environment = Service(into_folder(tmp_path, tables)).environment
+    found = json.loads(subprocess.check_output([sys.executable, "-c", LOOK], env=environment))
+    assert found["conflict"][found["labels"].index([row_a, row_b, "match"])]

@@ -12,12 +12,12 @@ from tests.service import Service, command
 
 VISIT = """
 import json
-from pareia import launcher
+from pareia.server import launcher
 launcher.set_up()
 from django.conf import settings
 settings.REDIS_URL = None
 launcher.migrate()
-from linkage import exports
+from linkage.services import exports
 from linkage.models import Export
 from tests.formats.visit import finish_jobs
 old = list(Export.objects.filter(pk__lte=2).order_by("pk"))

@@ -13,6 +13,7 @@ import pytest
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.shared.stored import open_run
 from linkage.pipeline.version import VERSION
+from tests.damage import zero_the_end
 from tests.service import Service, command
 
 HERE = Path(__file__).parent
@@ -71,3 +72,10 @@ class TestWhatANewerVersionStoredIsRefused:
         summary.write_text(json.dumps(json.loads(summary.read_text()) | {"format": 9999}))
         with pytest.raises(InputError, match="newer Pareia"):
             open_run(summary.parent)
+
+
+def test_what_a_release_stored_is_checked_once_it_is_upgraded(release):
+    assert command(release / "home", "backup", release / "first.zip").returncode == 0
+    assert_same_as_when_stored(release / "home", release)
+    zero_the_end(release / "home/projects/1/runs/1/store/score.npy")
+    assert "score.npy" in command(release / "home", "backup", release / "second.zip").stderr

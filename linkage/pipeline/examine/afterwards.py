@@ -33,7 +33,10 @@ def compare_again(run: StoredRun, a: Encoded, b: Encoded) -> tuple[Array, Array]
     rows = np.arange(len(a), dtype=np.int32)
     filters = (each.parts if run.spec.method is Method.WEIGHTED else each.whole[:, None] for each in (a, b))
     similarity = similarity_of(run.spec, traits_of(run.spec), a.parts, b.parts, dice_of(a.parts, b.parts))
-    return _score(run, next(filters), next(filters), rows, rows), similarity
+    # On a key alone, the pairs that have it are candidates, and nothing speaks for any other.
+    return _score(run, next(filters), next(filters), rows, rows) * bool(
+        run.spec.fields or run.encoded
+    ), similarity
 
 
 def _score(run: StoredRun, a: Array, b: Array, rows_a: Array, rows_b: Array) -> Array:

@@ -20,6 +20,7 @@ from linkage.pipeline.spec import Side, Spec
 
 # A slip or a dropped surname leaves a value's Dice above this; another person's name or date falls below.
 _ALIKE = 7_000
+_RENUMBERED = 0.05  # If more of the unchanged records than this have a new id, ids are mere positions.
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,8 @@ class Followed:
     reassigned: Array  # further old rows, whose id now belongs to someone else
 
 
-def follow(old: Source, new: Source, spec: Spec, side: Side, free_old: Array, free_new: Array) -> Followed:
-    """Pairs rows that are marked free: equal rows in order, then by id, then by the compared fields.
-
-    An id or a set of fields pairs two rows only if no other free row of either version has it.
-    """
-    shared = sorted(set(_columns(old)) & set(_columns(new)))
-    free = [free_old.copy(), free_new.copy()]
+def follow(old: Source, new: Source, spec: Spec, side: Side, free: list[Array]) -> Followed:
+    """Pairs the rows of each that are marked `free`, and unmarks them, as docs/files.md describes."""
 
     def paired(hashes: list[Array], in_order: bool = False) -> tuple[Array, Array]:
         rows = [np.flatnonzero(left & (each != 0)) for each, left in zip(hashes, free, strict=True)]
@@ -49,18 +45,25 @@ def follow(old: Source, new: Source, spec: Spec, side: Side, free_old: Array, fr
         free[0][rows[0]] = free[1][rows[1]] = False
         return rows
 
-    equal = claim(paired([_row_hashes(version, shared) for version in (old, new)], in_order=True))
-    moved, suspects = [], equal[0][:0]
+    def equal_rows(less: str | None) -> tuple[Array, Array]:
+        columns = sorted(set(_columns(old)) & set(_columns(new)) - {less})
+        return claim(paired([_row_hashes(version, columns, less) for version in (old, new)], in_order=True))
+
+    same = [equal_rows(None)]
+    moved, suspects, renumbered = [], same[0][0][:0], 0
     if free[0].any() and free[1].any():
         ids, fields = zip(*(_id_and_field_hashes(version, spec, side) for version in (old, new)), strict=True)
-        by_id = paired(list(ids))
-        other = _someone_else(old, new, spec, side, by_id)
-        moved = [claim((by_id[0][~other], by_id[1][~other]))]
+        if ids[0].any() and fields[0].any():
+            same.append(equal_rows(spec.id_column(side) or "id"))
+            renumbered = len(same[1][0])
         moved.append(claim(paired(list(fields))))
+        by_id = paired(list(ids))
+        other = _someone_else(old, new, spec, side, by_id) | (renumbered > _RENUMBERED * len(same[0][0]) + 1)
+        moved.append(claim((by_id[0][~other], by_id[1][~other])))
         suspects = by_id[0][other]
-    rows_old, rows_new = map(np.concatenate, zip(equal, *moved, strict=True))
+    rows_old, rows_new = map(np.concatenate, zip(*same, *moved, strict=True))
     return Followed(
-        rows_old, rows_new, np.arange(len(rows_old)) >= len(equal[0]), suspects[free[0][suspects]]
+        rows_old, rows_new, np.arange(len(rows_old)) >= sum(len(rows) for rows, _ in same), suspects
     )
 
 
@@ -80,10 +83,11 @@ def _columns(version: Source) -> list[str]:
     return version.columns if isinstance(version, Table) else []
 
 
-def _row_hashes(version: Source, columns: list[str]) -> Array:
+def _row_hashes(version: Source, columns: list[str], without_id: str | None) -> Array:
     if isinstance(version, Table):
         return np.concatenate([hash_texts(batch.columns) | 1 for batch in version.batches(columns)])
-    return np.concatenate([unpack(batch, version.spec).tie | 1 for batch in version.batches()])
+    encoded = (unpack(batch, version.spec) for batch in version.batches())
+    return np.concatenate([(each.content if without_id else each.tie) | 1 for each in encoded])
 
 
 def _id_and_field_hashes(version: Source, spec: Spec, side: Side) -> Array:

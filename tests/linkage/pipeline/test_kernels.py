@@ -7,9 +7,9 @@ import pyarrow as pa
 import pytest
 
 from compute import Weights, choose_devices
+from compute.pairs import part_dices, weighted_scores
 from linkage.pipeline.clean.survey import Survey
 from linkage.pipeline.decide.assign import assign
-from linkage.pipeline.decide.rank import weighted_score
 from linkage.pipeline.encode.conceal import siphash
 from linkage.pipeline.encode.records import encode
 from linkage.pipeline.kinds.name.likeness import Likeness, likeness
@@ -18,7 +18,8 @@ from linkage.pipeline.search import index
 from linkage.pipeline.search.shards import all_hits
 from linkage.pipeline.search.shortlist import Pairs, Shortlist
 from linkage.pipeline.shared import bloom
-from linkage.pipeline.shared.results import Candidates
+from linkage.pipeline.shared.hashing import key_hashes
+from linkage.pipeline.shared.results import Candidates, Labels
 from linkage.pipeline.shared.words import ALPHABET, one_edit, pack
 from linkage.pipeline.spec import Field, Method, Spec
 from tests import reference
@@ -103,9 +104,9 @@ def test_blocks_give_exactly_the_pairs_that_agree(seed):
     rng = np.random.default_rng(seed)
     held, streamed = (rng.integers(0, 4, (2, size)) * np.array([[1], [100]]) for size in (900, 1500))
     key = (0, 1)[: 1 + seed % 2]
-    blocks = index.build_blocks(index.key_hashes(held.astype(np.int32), key))
+    blocks = index.build_blocks(key_hashes(held.astype(np.int32), key))
     found = np.zeros((1500, 900), int)
-    for queries, targets in index.block_pairs(blocks, index.key_hashes(streamed.astype(np.int32), key)):
+    for queries, targets in index.block_pairs(blocks, key_hashes(streamed.astype(np.int32), key)):
         np.add.at(found, (queries, targets), 1)
     agree = [(streamed[atom, :, None] == held[atom]) & (held[atom] != 0) for atom in key]
     assert np.array_equal(found, np.all(agree, axis=0))
@@ -141,13 +142,11 @@ def test_all_hits_misses_none_however_many_there_are():
 def test_the_final_score_follows_the_kernel_s_formula(seed):
     rng = np.random.default_rng(seed)
     a, b = (rng.integers(0, 16, (200, 4, 1), dtype=np.uint64) for _ in range(2))
-    weights = Weights(rng.integers(1, 300, 4).astype(np.int32), 250)
-    pairs = list(zip(a[..., 0].tolist(), b[..., 0].tolist(), strict=True))
-    dice = np.array(
-        [[reference.dice(x, y) if x and y else -1 for x, y in zip(*pair, strict=True)] for pair in pairs]
-    )
-    expected = [reference.weighted_score(x, y, weights.weights, 250) for x, y in zip(a, b, strict=True)]
-    assert weighted_score(dice.astype(np.int16), weights).tolist() == expected
+    weights = Weights(rng.integers(1, 300, 4).astype(np.int32), 250, (0, 1))
+    expected = [
+        reference.weighted_score(x, y, weights.weights, 250, (0, 1)) for x, y in zip(a, b, strict=True)
+    ]
+    assert weighted_scores(part_dices(a, b, weights.swap), weights).tolist() == expected
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -162,7 +161,7 @@ def test_one_to_one_is_greedy_by_priority(seed):
     for pair in np.argsort(priority):
         if votes[pair] == 0 and row_b[pair] not in won and row_a[pair] not in won.values():
             won[row_b[pair]] = row_a[pair]
-    chosen, taken = assign(Candidates(row_a, row_b, None, priority, *[None] * 7), votes, True)
+    chosen, taken = assign(Candidates(row_a, row_b, None, priority, *[None] * 7), votes, True, Labels.none())
     kept = chosen[~taken & (votes[chosen] == 0)]
     assert dict(zip(row_b[kept], row_a[kept], strict=True)) == won
 

@@ -10,7 +10,7 @@ from linkage.pipeline.encode.files import encode_file, make_key
 from linkage.pipeline.shared.results import DecidedBy
 from linkage.pipeline.spec import Cutoffs, from_toml
 from linkage.services import datasets, mappings, outcome, runs
-from linkage.views import zones
+from linkage.views import histograms
 from tests.person import token_in
 
 
@@ -182,13 +182,16 @@ def test_the_histogram_and_the_zone_sizes_count_every_record_once(run, seed):
     cutoffs = Cutoffs(*sorted(np.random.default_rng(seed).integers(5000, 10_001, 2).tolist()))
     outcome.set_cutoffs(run, cutoffs)
     decisions = outcome.current(Run.objects.get())
-    sizes = zones.sizes(decisions, 800)
-    bars = {trace["name"]: sum(trace["y"]) for trace in zones.histogram(decisions, cutoffs)["data"]}
-    assert sizes.non_match == 800 - (decisions.score >= cutoffs.lower).sum()
+    sizes = decisions.counts(800)
+    bars = {
+        trace["name"]: sum(filter(None, trace["y"]))
+        for trace in histograms.by_zone(decisions, cutoffs)["data"]
+    }
+    assert sizes["non_match"] == 800 - (decisions.score >= cutoffs.lower).sum()
     assert bars == {
-        "Match": sizes.match,
-        "Dubious": sizes.dubious,
-        "Non-match": sizes.non_match - (800 - len(decisions)),
+        "Match": sizes["match"],
+        "Dubious": sizes["dubious"],
+        "Non-match": sizes["non_match"] - (800 - len(decisions)),
     }
 
 

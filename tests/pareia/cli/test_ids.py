@@ -5,13 +5,11 @@ from dataclasses import replace
 import pytest
 from django.urls import reverse
 
-from linkage.pipeline.spec import Field, Kind, Spec, to_toml
+from linkage.pipeline.spec import Field, Spec, to_toml
 from pareia.cli import main
 from tests.linkage.pipeline.export.test_mart import rows_of, save
 
-SPEC = Spec(
-    (Field("name", Kind.FULL_NAME, ("name",), ("name",)), Field("born", Kind.DATE, *[("birth_date",)] * 2))
-)
+SPEC = Spec((Field("name", "full_name", ("name",), ("name",)), Field("born", "date", *[("birth_date",)] * 2)))
 
 
 def cpf(number):
@@ -72,7 +70,7 @@ def test_the_web_apps_spec_refuses_such_an_id(manager, project):
 
 
 def test_a_file_that_fits_both_sides_needs_its_side_named(encode, capsys):
-    spec = Spec((Field("name", Kind.FULL_NAME, ("name",), ("mother_name",)),))
+    spec = Spec((Field("name", "full_name", ("name",), ("mother_name",)),))
     assert encode(spec) == 2
     assert "--side" in capsys.readouterr().err
     assert encode(spec, "--side", "b") == 0

@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from accuracy.tasks import session_of
 from linkage.models import Job
+from linkage.pipeline.examine.afterwards import read_file
 from linkage.pipeline.shared import outsiders
 from linkage.pipeline.spec import Cutoffs, Method
 from linkage.services import exports, outcome
@@ -28,7 +29,7 @@ KINDS = {
 
 
 def file_ids(run):
-    batches = outsiders.read_file(outcome.stored(run), "a", outcome.open_file(run, "a"))
+    batches = read_file(outcome.stored(run), "a", outcome.open_file(run, "a"))
     return [id_ for batch in batches for id_ in batch["id"].to_pylist()]
 
 

@@ -7,13 +7,16 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from linkage.models import Dataset
-from linkage.services import datasets
+from linkage.services import datasets, mappings
 from review.queue.progress import progress_of
-from review.verdicts import labels
+from review.templatetags.review import inherited_by
+from review.verdicts import labels, rulings, transfer
 from review.verdicts.places import queue_of
+from review.verdicts.rulings import Ruling
 from tests.ballots import read_card
+from tests.damage import zero_the_end
 from tests.review.people import Person, conflicts, links, outcomes
-from tests.review.study import as_csv, linked_ids
+from tests.review.study import as_csv, label_file, linked_ids
 
 STRANGER = {"name": "HERÁCLITO XIMENES", "mother_name": "URSULINA XIMENES", "birth_date": "1961-07-22"}
 
@@ -42,7 +45,7 @@ def test_added_shuffled_and_widened_files_keep_every_verdict(study, small_files,
         newer.append(study.add("extract.csv", rows, replaces=earlier))
     rerun = study.link(*newer)
     assert len(by_people(manager, rerun)) == 6 and by_people(manager, rerun) == by_people(manager, run)
-    assert queue_of(rerun).inherited == {"kept": 6, "changed": 0, "lapsed": 0}
+    assert inherited_by(rerun) == {"kept": 6, "changed": 0, "lapsed": 0}
     assert "Verdicts kept from earlier runs: 6." in manager.get(rerun.get_absolute_url()).text
 
     later = Person(manager.user, rerun)
@@ -72,7 +75,7 @@ def test_changed_records_are_flagged_and_come_first_and_gone_ones_lapse(
     rows[stolen] = rows[stolen] | STRANGER
     rows[dropped] = rows[dropped] | STRANGER | {"id": "another", "name": "ODÍLIA ZANZIBAR"}
     rerun = study.link(a, study.add("b2.csv", rows, replaces=b))
-    assert queue_of(rerun).inherited == {"kept": 4, "changed": 2, "lapsed": 2}
+    assert inherited_by(rerun) == {"kept": 4, "changed": 2, "lapsed": 2}
     assert {pairs[0], pairs[1]} <= links(rerun) and not {pairs[2], pairs[3]} & links(rerun)
     assert len(outcomes(run)) == 6 and not labels.verdicts_of(run).changed.any()
 
@@ -141,7 +144,7 @@ def test_a_file_overwritten_in_the_servers_folder_keeps_its_verdicts(
     for _ in range(4):
         boss.vote(boss.hand()[0], "match")
     rerun = study.link(pick([small_files[0][0] | STRANGER | {"id": "new"}, *small_files[0]]), b)
-    assert queue_of(rerun).inherited == {"kept": 4, "changed": 0, "lapsed": 0}
+    assert inherited_by(rerun) == {"kept": 4, "changed": 0, "lapsed": 0}
     assert by_people(manager, rerun) == by_people(manager, boss.run)
 
 
@@ -166,3 +169,59 @@ def test_a_file_is_replaced_in_the_browser(study, small_files, manager, page_of,
     study.wait()
     expect(page.locator("#files tbody th")).to_have_text(["events.csv Replaced", "newer.csv (version 2)"])
     assert Dataset.objects.filter(source=first.source).count() == 2
+
+
+def test_renumbered_ids_take_no_verdict_to_a_sibling(study, small_files, manager):
+    def numbered(rows):
+        return [row | {"id": str(number)} for number, row in enumerate(rows, 1)]
+
+    rows = sorted(small_files[0], key=lambda row: row["mother_name"])
+    a, b = study.add("a.csv", numbered(rows)), study.add("b.csv", small_files[1])
+    boss = Person(manager.user, run := study.link(a, b))
+    for pair in (before := sorted(links(run))[:40]):
+        boss.overrule(pair, "match")
+    edited, _ = before[0]
+    rows[edited] = rows[edited] | {"name": rows[edited]["name"] + " NETO"}
+    rerun = study.link(study.add("a2.csv", numbered([rows[0] | STRANGER, *rows]), replaces=a), b)
+    assert set(outcomes(rerun)) == {(row_a + 1, row_b) for row_a, row_b in before if row_a != edited}
+    assert inherited_by(rerun)["changed"] == 0
+
+
+def test_running_again_offers_the_newest_versions_with_the_same_settings(study, small_files, manager):
+    a, b = (study.add(f"{side}.csv", rows) for side, rows in zip("ab", small_files, strict=True))
+    run = study.link(a, b, one_to_one=True)
+    newer = study.add("b2.csv", small_files[1][::-1], replaces=b)
+    page = manager.get(reverse("linkage:new_run", args=[run.mapping_id]), {"like": run.pk})
+    assert page.context["newest"] == {"a": a, "b": newer} and "Use the newest versions" in page.text
+    mapping = mappings.start(manager.user, a, newer)[0]
+    mappings.confirm(manager.user, mapping, mapping.asked)
+    page = manager.get(reverse("linkage:new_run", args=[mapping.pk]))
+    assert page.context["form"]["one_to_one"].value() is True and not page.context["newest"]
+
+
+def test_damage_to_a_version_s_numbers_is_named(study, small_files, reviewed, manager):
+    a, b, _, _ = reviewed
+    rerun = study.link(a, study.add("b2.csv", small_files[1][::-1], replaces=b))
+    assert manager.get(rerun.get_absolute_url()).status_code == 200
+    zero_the_end(next(rerun.project.folder.glob("sources/*/rows.npy")))
+    assert "rows.npy is damaged" in manager.get(reverse("linkage:links", args=[rerun.pk])).text
+
+
+def test_a_conflict_shows_the_match_that_it_would_reverse(study, small_files, manager):
+    run = study.link(
+        *(study.add(f"{s}.csv", rows) for s, rows in zip("ab", small_files, strict=True)), one_to_one=True
+    )
+    (row_a, one), (_, other) = sorted(links(run))[:2]
+    rulings.take_in(manager.user, run, [Ruling(row_a, one, "match"), Ruling(row_a, other, "match")])
+    page = manager.get(reverse("review:conflicts", args=[run.pk])).text
+    assert f"{small_files[0][row_a]['id']} × {small_files[1][one]['id']}</a>" in page
+
+
+def test_an_import_that_contradicts_itself_keeps_its_non_match(study, small_files, manager, tmp_path):
+    run, (x, y, z) = (
+        study.link(study.add("a.csv", small_files[0]), None),
+        (r["id"] for r in small_files[0][:3]),
+    )
+    (tmp_path / "l.csv").write_text(label_file({(x, y): "match", (y, z): "match", (x, z): "non-match"}))
+    assert transfer.import_labels(manager.user, run, tmp_path / "l.csv").conflicts == 1
+    assert tuple(sorted((x, z))) not in linked_ids(manager, run)

@@ -5,7 +5,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import Http404
 
 from linkage.models import AuditEntry, Project
-from linkage.pipeline.spec import Field, Kind, Method
+from linkage.pipeline.spec import Field, Method
 from linkage.services import outcome
 from review.models import Pair, Vote
 from review.pairs import lookup
@@ -171,7 +171,7 @@ def test_a_verdict_binds_the_files_the_other_way_round_but_not_another_subject(r
     boss.overrule(HER_AGAIN, "non-match")
     turned = finish_run(turned=True)
     assert HER_SISTER[::-1] in links(turned) and HER_AGAIN[::-1] not in links(turned)
-    mothers = Field("name", Kind.FULL_NAME, ("name",), ("mother_name",))
+    mothers = Field("name", "full_name", ("name",), ("mother_name",))
     assert outcomes(finish_run(fields=(mothers,), method=Method.FULL)) == {}
 
 

@@ -5,11 +5,11 @@ from datetime import date, timedelta
 import numpy as np
 import pyarrow as pa
 import pytest
-from linkage.pipeline.clean.values import clean_full_name, clean_text
 
 from linkage.pipeline.clean.survey import Surveyor
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.kinds.date.reading import layout_votes, read_dates, settle_layout
+from linkage.pipeline.kinds.name.cleaning import without_newborns
 from linkage.pipeline.spec import Field, Spec
 
 
@@ -17,7 +17,7 @@ def cleaned(kind, values, **settings):
     field = Field("f", kind, ("f",), ("f",), **settings)
     surveyor = Surveyor(Spec((field,)), "a", "a.csv")
     surveyor.add(pa.record_batch({"f": values}))
-    return clean_text(field, pa.array(values), surveyor.finish()).to_pylist()
+    return surveyor.finish().clean(field, pa.array(values)).to_pylist()
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_a_newborn_s_name_is_its_mother_s():
         "ANA",
         "RN",
     ]
-    names, mothers = clean_full_name(Field("f", "full_name", ("f",), ("f",)), pa.array(typed))
+    names, mothers = without_newborns(pa.array(typed), ())
     assert names.to_pylist() == ["", "", "", "", "ANA", ""]
     assert mothers.to_pylist() == [*["ANA SOUZA"] * 4, "", ""]
 

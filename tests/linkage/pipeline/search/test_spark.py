@@ -17,7 +17,7 @@ pytest.importorskip("pyspark")
 
 IN_SMALL_SHARDS = """
 import sys
-from linkage.pipeline import spool
+from linkage.pipeline.encode import spool
 from pareia.cli import main
 spool.SHARD_ROWS = 250
 sys.exit(main())
