@@ -48,9 +48,9 @@ class SpecForm(forms.Form):
         for row in range(ROWS):
             kind = given[f"kind_{row}"]
             a, b = (tuple(filter(None, map(str.strip, given[f"{side}_{row}"].split("+")))) for side in "ab")
-            repeated = any(field.kind is kind for field in fields)
+            repeated = any(field.kind == kind for field in fields)
             if a or b:
-                fields.append(Field(f"{kind}_{row + 1}" if repeated else kind.value, kind, a, b))
+                fields.append(Field(f"{kind}_{row + 1}" if repeated else kind, kind, a, b))
         if not fields:
             raise InputError("Choose at least one field to compare.")
         spec = Spec(tuple(fields), given["id_a"] or None, given["id_b"] or None)

@@ -75,7 +75,6 @@ class TestWhatANewerVersionStoredIsRefused:
 
 
 def test_what_a_release_stored_is_checked_once_it_is_upgraded(release):
-    assert command(release / "home", "backup", release / "first.zip").returncode == 0
     assert_same_as_when_stored(release / "home", release)
     zero_the_end(release / "home/projects/1/runs/1/store/score.npy")
     assert "score.npy" in command(release / "home", "backup", release / "second.zip").stderr

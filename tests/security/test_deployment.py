@@ -38,7 +38,7 @@ def test_the_deployment_check_is_clean(tmp_path):
 
 
 def test_every_variable_that_the_settings_read_is_described():
-    code = "".join((ROOT / "pareia" / name).read_text() for name in ("settings.py", "home.py"))
+    code = "".join((ROOT / "pareia" / name).read_text() for name in ("web/settings.py", "server/home.py"))
     read = set(re.findall(r'environ\.get\("(\w+)"', code))
     assert "PAREIA_HOME" in read
     assert read <= set(re.findall(r"^\| `(\w+)` \|", PAGE, re.M))

@@ -154,8 +154,9 @@ def crash(*_):
         raise ValueError(f"cannot parse {name}") from error
 
 
-def test_a_crash_says_where_it_happened_but_not_what_it_read(manager, run, log, monkeypatch):
-    job = jobs.claim(jobs.enqueue(f"{__name__}.crash", run.pk, run.project).pk)
+def test_a_crash_says_where_it_happened_but_not_what_it_read(manager, run, log, monkeypatch, settings):
+    settings.JOBS = {"crash": f"{__name__}.crash"}
+    job = jobs.claim(jobs.enqueue("crash", run.pk, run.project).pk)
     jobs.perform(job)
     monkeypatch.setattr(outcome, "current", crash)
     manager.raise_request_exception = False

@@ -185,9 +185,12 @@ class Story(RuleBasedStateMachine):
         }
         assert boss.get("labels").context["progress"] == team
         assert (
-            overview["sizes"].awaiting == team.dubious == len(files["dubious"]) <= team.left + team.disputed
+            overview["sizes"]["awaiting_review"]
+            == team.dubious
+            == len(files["dubious"])
+            <= team.left + team.disputed
         )
-        assert overview["sizes"].links == len(linked_ids(boss.client, boss.run))
+        assert overview["sizes"]["links"] == len(linked_ids(boss.client, boss.run))
         assert (
             overview["conflicts"] == team.conflicts == boss.get("conflicts").context["page"].paginator.count
         )

@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from accuracy.tasks import session_of
 from linkage.models import Job
+from linkage.pipeline.examine import afterwards
 from linkage.pipeline.examine.afterwards import read_file
 from linkage.pipeline.shared import outsiders
 from linkage.pipeline.spec import Cutoffs, Method
@@ -77,7 +78,7 @@ def test_an_outsider_is_scored_as_a_candidate_would_be(finish_run, kind):
     run = finish_run(**KINDS[kind])
     stored = outcome.stored(run)
     pairs = stored.candidates.take(np.arange(0, len(stored.candidates), 7))
-    again = outsiders._compare(stored, pairs.row_a, pairs.row_b, lambda side: outcome.open_file(run, side))
+    again = afterwards._compare(stored, pairs.row_a, pairs.row_b, lambda side: outcome.open_file(run, side))
     assert again["score"].to_pylist() == pairs.score.tolist()
     assert again["similarity"].to_pylist() == pairs.similarity.tolist()
 

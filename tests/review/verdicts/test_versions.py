@@ -190,6 +190,7 @@ def test_renumbered_ids_take_no_verdict_to_a_sibling(study, small_files, manager
 def test_running_again_offers_the_newest_versions_with_the_same_settings(study, small_files, manager):
     a, b = (study.add(f"{side}.csv", rows) for side, rows in zip("ab", small_files, strict=True))
     run = study.link(a, b, one_to_one=True)
+    mappings.confirm(manager.user, run.mapping, run.mapping.asked)
     newer = study.add("b2.csv", small_files[1][::-1], replaces=b)
     page = manager.get(reverse("linkage:new_run", args=[run.mapping_id]), {"like": run.pk})
     assert page.context["newest"] == {"a": a, "b": newer} and "Use the newest versions" in page.text

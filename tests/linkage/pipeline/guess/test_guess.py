@@ -73,7 +73,7 @@ def test_parts_are_joined_against_a_whole_name_or_date():
 
 def test_a_street_and_its_number_are_joined_against_an_address():
     assert mapped("street:family street_number:small", "address:name") == [
-        "text:street_number+street=address"
+        "address:street_number+street=address"
     ]
 
 
