@@ -1,5 +1,8 @@
 """Slow, plain versions of the kernels, on Python integers. They import nothing of ours."""
 
+import itertools
+import math
+
 
 def as_integer(words):
     return sum(int(word) << 64 * place for place, word in enumerate(words))
@@ -32,3 +35,54 @@ def weighted_score(query, target, weights, least=0, swap=None):
             dices |= crossed
     total = sum(int(weights[part]) * value for part, value in dices.items())
     return total // max(sum(int(weights[part]) for part in dices), least, 1)
+
+
+def likelihood_ratio(model, kind, levels, ratios):
+    """Of one pair under one class, against strangers. Level 0 is missing."""
+    return math.prod(
+        model["alike"][aspect][level][kind] * ratio + model["chance"][aspect][kind]
+        for aspect, (level, ratio) in enumerate(zip(levels, ratios, strict=True))
+        if level
+    )
+
+
+def explain_record(model, candidates):
+    """The record's likelihood, and for each candidate the chance of each class, by listing every story.
+
+    A candidate is (levels, ratios). Classes 0 to 2 are the person, 3 to 5 relatives, and 6 a stranger.
+    """
+    total, chances = 0, [[0] * 7 for _ in candidates]
+    for story in itertools.product(range(7), repeat=len(candidates)):
+        weight, records = math.exp(-sum(model["shares"][3:])), sum(kind < 3 for kind in story)
+        if records:  # Any one of them may be the first, and the rest are copies.
+            weight *= (
+                model["present"] * records * math.exp(-model["copies"]) * model["copies"] ** (records - 1)
+            )
+        else:
+            weight *= 1 - model["present"]
+        for kind, candidate in zip(story, candidates, strict=True):
+            if kind < 6:
+                weight *= (
+                    model["shares"][kind] * likelihood_ratio(model, kind, *candidate) / model["population"]
+                )
+        total += weight
+        for place, kind in enumerate(story):
+            chances[place][kind] += weight
+    return total, [[weight / total for weight in each[:6]] for each in chances]
+
+
+def date_level(one, other):
+    """How two unequal (year, month, day) differ, by the name of the level."""
+    digits = [f"{year % 100:02}{month:02}{day:02}" for year, month, day in (one, other)]
+    wrong, equal = (
+        sum(x != y for x, y in zip(*digits, strict=True)),
+        [x == y for x, y in zip(one, other, strict=True)],
+    )
+    if equal[0] and one[1:] == other[:0:-1]:
+        return "SWAPPED"
+    if equal[0] and (1, 1) in (one[1:], other[1:]):
+        return "NEW_YEAR"
+    if sum(equal) == 2:
+        piece = ["YEAR", "MONTH", "DAY"][equal.index(False)]
+        return piece + "_SLIP" * (wrong == 1 and piece != "MONTH")
+    return "TWO_SLIPS" if wrong == 2 and any(equal) else "SAME_YEAR" if equal[0] else "DIFFERENT"

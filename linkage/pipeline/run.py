@@ -29,10 +29,11 @@ from linkage.pipeline.plan.costs import Preview, preview_of
 from linkage.pipeline.plan.keys import parse_keys
 from linkage.pipeline.plan.plan import make_plan
 from linkage.pipeline.plan.study import study
+from linkage.pipeline.search.again import search_again
 from linkage.pipeline.search.rescue import rescue
 from linkage.pipeline.search.stream import Executor, Search, compare_all
 from linkage.pipeline.shared.progress import Progress, Tracker
-from linkage.pipeline.shared.results import Labels
+from linkage.pipeline.shared.results import Columns, Labels
 from linkage.pipeline.shared.stored import StoredRun
 from linkage.pipeline.spec import Method, Side, Spec
 from linkage.pipeline.store.finish import Facts, finish
@@ -113,16 +114,20 @@ def _perform(job: _Job, work: Path, out: Path) -> StoredRun:
         plan, found = compare_all(search)
 
         track.start("rescue")
-        rescued = rescue(replace(search, plan=plan), found)
+        search, examiner = replace(search, plan=plan), examining.result()
+        again: list[Columns] = (
+            [search_again(search, studied, found)] if examiner.modelled and spec.rescue != 0 else []
+        )
+        rescued = rescue(search, found)
 
         track.start("examine")
-        examiner, pairs, prior = examining.result(), gather(plan.streamed, found, rescued.pairs, known), None
+        pairs, prior = gather(plan.streamed, found, again, rescued.pairs, known), None
         if examiner.modelled:
             population = max(studied.count_a / (1 + spec.dedupe), 1)
             prior = prior_model(aspects_of(studied.traits), examiner.strangers.shares, population)
         examined = examine_all(examiner, search, pairs, partial(plausible, prior) if prior else None)
         filters = plan.scored(search.held) if spec.dedupe else None
-        del encoding, search, found, pairs
+        del encoding, search, found, again, pairs
 
         track.start("model")
         ranked = rank(plan, studied, examined, prior)

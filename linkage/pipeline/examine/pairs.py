@@ -19,8 +19,10 @@ from linkage.pipeline.spec import Side
 _AT_ONCE = 1 << 14
 
 
-def gather(streamed: Side, found: Columns, rescued: Columns, labels: Labels) -> Gathered:
-    """`found` and `rescued` are sorted by B row, best first."""
+def gather(
+    streamed: Side, found: Columns, again: list[Columns], rescued: Columns, labels: Labels
+) -> Gathered:
+    """`found` is sorted by B row, best first. `again` is what a second search added."""
     turn = 1 if streamed == "a" else -1
 
     def packed(pairs: Columns) -> Array:
@@ -32,11 +34,12 @@ def gather(streamed: Side, found: Columns, rescued: Columns, labels: Labels) -> 
         return np.append(others, -1)[np.searchsorted(others, codes)] == codes
 
     blocked = packed(found)
-    codes = np.sort(np.concatenate([blocked, packed(rescued), packed(labels)]))
+    offered = np.concatenate([blocked, *map(packed, again), packed(labels)])
+    codes = np.sort(np.concatenate([offered, packed(rescued)]))
     codes = codes[group_starts(codes)]
     needed = among(codes, np.concatenate([blocked[group_starts(found.row_b)], packed(labels)]))
     rows = [(codes >> 32).astype(np.int32), codes.astype(np.int32)][::turn]
-    return Gathered(rows[0], rows[1], needed, ~among(codes, np.concatenate([blocked, packed(labels)])))
+    return Gathered(rows[0], rows[1], needed, ~among(codes, offered))
 
 
 def examine_all(

@@ -13,11 +13,12 @@ PEOPLE, RELATIVES = slice(NAMESAKE), slice(NAMESAKE, None)
 _KIN = {NAMESAKE: Kin.NAMESAKE, TWIN: Kin.TWIN, HOUSEHOLD: Kin.HOUSEHOLD}
 
 CARELESSNESS = 4  # how many times as often a careless clerk slips
-# The share of relatives who have the same value: where they are said to share it, and where they are not.
-SHARING, COINCIDENCE = 0.9, 0.02
+MOVING = 4  # the odds that moving house changes any one of address, postcode, town and phone
+# The share of relatives whose values differ where they are said to share them, and agree where they are not.
+UNLIKE, COINCIDENCE = 0.1, 0.02
 # How many relatives of each sort a person has in A. About one person in fifty is a twin.
 FEW, SOME = 0.01, 0.2
-COPIES = 0.01
+COPIES = 0.01  # and how many further records of their own
 
 
 @dataclass(frozen=True)
@@ -46,15 +47,16 @@ def prior_model(aspects: list[Aspect], strangers: Array, population: float) -> M
         rates[levels, CARELESS] *= CARELESSNESS
         rates[EXACT] = 1
         if aspect.moved:
-            rates[aspect.moved, MOVED] = 4
+            rates[aspect.moved, MOVED] = MOVING
         # Whether people lack a thing is their country's custom, so it starts as no evidence at all.
         rates[lacking] = 0
         rates *= (1 - strangers[place, lacking].sum()) / rates.sum(axis=0)
         rates[lacking] = strangers[place, lacking, None]
         unusual[place, list(aspect.telling), PEOPLE] = True
         for kind, kin in _KIN.items():
-            chance[place, kind] = 1 - (SHARING if kin in aspect.shared_by else COINCIDENCE)
-            unusual[place, list(aspect.valued), kind] = kin not in aspect.shared_by
+            shared = kin in aspect.shared_by
+            chance[place, kind] = UNLIKE if shared else 1 - COINCIDENCE
+            unusual[place, list(aspect.telling if shared else aspect.valued), kind] = True
         rates *= 1 - chance[place]
-    shares = np.array([0.6, 0.3, 0.1, FEW, FEW, SOME])
+    shares = np.array([*[1 / 3] * 3, FEW, FEW, SOME])
     return Model(alike, chance, shares, 0.5, COPIES, unusual, population)

@@ -15,9 +15,9 @@ from linkage.pipeline.model.classes import PEOPLE, RELATIVES, Model
 from linkage.pipeline.shared.results import Array
 
 # What the prior counts for: pairs, in each class's rates; and records, in how many there are of each.
-PRIOR_PAIRS, PRIOR_RECORDS = 30, 2
+PRIOR_PAIRS, PRIOR_RECORDS = 60, 2
 # If more of a class than this have another given name it is not one person; if the same one, not twins.
-MOST_UNUSUAL = 0.2
+MOST_UNUSUAL = 0.1
 
 
 @dataclass(frozen=True)

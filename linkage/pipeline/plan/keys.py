@@ -135,7 +135,7 @@ def _possible_keys(traits: tuple[Trait, ...], samples: Samples) -> tuple[list[Ke
     shares = [few.cost((atom,))[0] / pairs for atom in range(len(samples.a))]
     usable = [atom for atom in range(len(shares)) if samples.a[atom].any() and samples.b[atom].any()]
     usable = sorted(sorted(usable, key=lambda atom: shares[atom])[:24])
-    clashes = _redundant_atoms(traits)
+    clashes = redundant_atoms(traits)
     found: dict[Key, float] = {}
     growing: dict[Key, float] = {(): pairs}
     for _ in range(5):
@@ -152,7 +152,7 @@ def _possible_keys(traits: tuple[Trait, ...], samples: Samples) -> tuple[list[Ke
     return list(found), np.array(list(found.values()))
 
 
-def _redundant_atoms(traits: tuple[Trait, ...]) -> list[set[int]]:
+def redundant_atoms(traits: tuple[Trait, ...]) -> list[set[int]]:
     """For each atom, the earlier ones beside which it adds nothing, or makes a key that already exists."""
     clashes: list[set[int]] = []
     for trait in traits:

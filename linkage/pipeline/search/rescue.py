@@ -6,6 +6,7 @@ import numpy as np
 
 from compute import Device, share_work
 from linkage.pipeline.plan.plan import PAPER_CUTOFFS
+from linkage.pipeline.search.again import GOOD_SCORE
 from linkage.pipeline.search.shards import ShardList, all_hits, merge
 from linkage.pipeline.search.shortlist import Pairs
 from linkage.pipeline.search.stream import Search
@@ -15,7 +16,6 @@ from linkage.pipeline.shared.results import Array
 from linkage.pipeline.spec import Method
 
 LEAST_RECORDS, LEAST_COMPARISONS = 2_000, 2_000_000_000
-_GOOD_SCORE = 8500
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def rescue(search: Search, found: Pairs) -> Rescue:
     plan, streamed, held, advance = search.plan, search.streamed, search.held, search.track.advance
     count_a, count_b = (spool.rows for spool in search.spools)
     wanted = np.full(count_b, bool(plan.keys) and plan.keys != [()] and not plan.search_all)
-    good = _GOOD_SCORE if plan.spec.method is Method.WEIGHTED else PAPER_CUTOFFS.upper
+    good = GOOD_SCORE if plan.spec.method is Method.WEIGHTED else PAPER_CUTOFFS.upper
     wanted[found.row_b[found.score >= good]] = False
     eligible = int(np.count_nonzero(wanted))
     budget = (

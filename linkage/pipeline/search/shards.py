@@ -30,6 +30,7 @@ from linkage.pipeline.shared.threads import ordered_map
 from linkage.pipeline.spec import TOP_SCORE
 
 _HITS_AT_ONCE = 1 << 20
+_FOR_RESCUE = ("whole", "tie", "atoms")
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,8 @@ class Comparer:
     def compare(self, device: Device, shard: int) -> int:
         """Returns the number of pairs compared."""
         records = self.streamed.encode(self.streamed.records(shard))
-        folder, for_rescue = (
-            self.streamed.folder,
-            {f"whole-{shard}": records.whole, f"tie-{shard}": records.tie},
-        )
+        folder, kept = self.streamed.folder, (records.whole, records.tie, narrowed(records.atoms))
+        for_rescue = {f"{name}-{shard}": array for name, array in zip(_FOR_RESCUE, kept, strict=True)}
         with ThreadPoolExecutor(1) as aside:
             written = aside.submit(write_arrays, folder, for_rescue)
             pairs, compared = self.shortlist(device, records, self.streamed.starts[shard])
@@ -133,6 +132,11 @@ def all_hits(
         waiting += [(rows[full], 16 * most)] * bool(full.any())
 
 
+def narrowed(atoms: Array) -> Array:
+    """In 16 bits each, to spare the disk. 0 is still missing."""
+    return np.maximum((atoms >> 8).astype(np.uint16), atoms != 0)
+
+
 def found_path(folder: Path, shard: int) -> Path:
     return folder / f"found-{shard}.npy"
 
@@ -142,7 +146,7 @@ def is_compared(folder: Path, shard: int) -> bool:
     found = found_path(folder, shard)
     if not found.exists():
         return False
-    if all(is_intact(folder / f"{name}-{shard}.npy") for name in ("found", "whole", "tie")):
+    if all(is_intact(folder / f"{name}-{shard}.npy") for name in ("found", *_FOR_RESCUE)):
         return True
     found.unlink(missing_ok=True)
     return False

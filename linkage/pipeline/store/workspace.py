@@ -20,7 +20,7 @@ from linkage.pipeline.store.out_folder import OUTPUTS, REPLACED, refusal, requir
 from linkage.pipeline.version import VERSION
 
 WORK = ".unfinished"
-LAYOUT = 2  # of the work folder; shards of another are not used
+LAYOUT = 3  # of the work folder; shards of another are not used
 
 
 @contextmanager
