@@ -3,7 +3,7 @@
     python -m benchmarks.constants FOLDER ...
 
 Each figure is the geometric mean, over the folders, of the errors relative to those as the constant stands.
-In brackets is the folder that moved most. Ten errors are added to each count, so that tiny ones cannot swing it.
+In brackets is the folder that moved most. Ten is added to each count, so that tiny ones cannot swing it.
 """
 
 import argparse
@@ -55,7 +55,9 @@ def changed(module: str, name: str, factor: float) -> Iterator[None]:
 
 def errors(job: Job) -> int:
     with tempfile.TemporaryDirectory() as out:
-        (pareia.link if job.files[1:] else pareia.dedupe)(*job.files, out=out)
+        (pareia.link if job.files[1:] else pareia.dedupe)(
+            *job.files, out=out, one_to_one="--one-to-one" in job.command(Path(out))
+        )
         return sum(job.errors(Path(out, "links.csv"))[:2]) + 10
 
 

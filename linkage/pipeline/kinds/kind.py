@@ -49,6 +49,7 @@ class Aspect:
     valued: Sequence[int] = (EXACT,)  # levels that say the more, the rarer the value
     lacking: Sequence[int] = ()  # levels that say a person has no such thing
     telling: Sequence[int] = ()  # levels that one person's records seldom reach
+    marks: Mapping[Kin, int] = field(default_factory=dict)  # the level that such relatives have for EXACT
     moved: int | None = None  # the level of someone who has moved house
 
 

@@ -54,6 +54,8 @@ def prior_model(aspects: list[Aspect], strangers: Array, population: float) -> M
         rates[lacking] = strangers[place, lacking, None]
         unusual[place, list(aspect.telling), PEOPLE] = True
         for kind, kin in _KIN.items():
+            for mark in (level for relatives, level in aspect.marks.items() if kin in relatives):
+                rates[[EXACT, mark], kind] = rates[[mark, EXACT], kind]
             shared = kin in aspect.shared_by
             chance[place, kind] = UNLIKE if shared else 1 - COINCIDENCE
             unusual[place, list(aspect.telling if shared else aspect.valued), kind] = True

@@ -20,16 +20,16 @@ from linkage.pipeline.shared.text import bytes_of, fold
 from linkage.pipeline.spec import Field
 
 _ALIKE = (L.EXACT, L.SPELT, L.NEAR, L.ENDING, L.FAR, L.INITIAL, L.MOVED)
+_GIVEN = (*_ALIKE, L.SWAPPED)
 _ALIKE_MIDDLE = (L.EXACT, L.NEAR, L.FAR, L.INITIAL, L.MOVED)
 _NO_MIDDLE = (L.ONE_LACKS, L.BOTH_LACK)
 _OTHER_GIVEN = (L.ENDING, L.FAR, L.MOVED, L.DIFFERENT)
 
 
-def _aspects(given: Kin, later: Kin, telling: Sequence[int] = ()) -> tuple[Aspect, ...]:
+def _later_words(shared_by: Kin) -> tuple[Aspect, ...]:
     return (
-        Aspect((*_ALIKE, L.SWAPPED, L.DIFFERENT), given, (*_ALIKE, L.SWAPPED), telling=telling),
-        Aspect((*_ALIKE, L.DIFFERENT), later, _ALIKE),
-        Aspect((*_ALIKE_MIDDLE, L.DIFFERENT, *_NO_MIDDLE), later, _ALIKE_MIDDLE, _NO_MIDDLE),
+        Aspect((*_ALIKE, L.DIFFERENT), shared_by, _ALIKE),
+        Aspect((*_ALIKE_MIDDLE, L.DIFFERENT, *_NO_MIDDLE), shared_by, _ALIKE_MIDDLE, _NO_MIDDLE),
     )
 
 
@@ -41,7 +41,7 @@ class Name(Kind):
     parts = ("given", "rest")  # The given name stands alone: it separates siblings.
     atoms = {"given": "gG", "second": "sStT", "last": "lLm", "initial": "g", "last_initial": "lm"}
     paper_bits, variety = 50, 200
-    aspects = _aspects(Kin.SIBLINGS, Kin.SIBLINGS)
+    aspects = (Aspect((*_GIVEN, L.DIFFERENT), Kin.SIBLINGS, _GIVEN), *_later_words(Kin.SIBLINGS))
 
     def __init__(self, key: str, title: Message, heading: Message | None = None, **headers: str) -> None:
         self.key, self.title, self.heading, self.headers = key, title, heading, headers
@@ -69,9 +69,13 @@ class OwnName(Name):
     """The pieces of a name, if a spec has any, else its first full name. Any other is a relative's."""
 
     aspects = (
-        *_aspects(Kin.NAMESAKE, Kin.ALL, _OTHER_GIVEN),
-        Aspect((L.EXACT, L.DIFFERENT), Kin.NOBODY, valued=()),
-    )
+        Aspect(
+            (*_GIVEN, L.OTHER_SECOND, L.DIFFERENT), Kin.NAMESAKE, (*_GIVEN, L.OTHER_SECOND),
+            telling=(*_OTHER_GIVEN, L.OTHER_SECOND), marks={Kin.SIBLINGS: L.OTHER_SECOND},
+        ),
+        *_later_words(Kin.ALL),
+        Aspect((L.EXACT, L.DIFFERENT), Kin.NAMESAKE, valued=(), marks={Kin.NAMESAKE: L.DIFFERENT}),
+    )  # fmt: skip
 
     def clean(self, field: Field, values: pa.Array, habits: Habits) -> pa.Array:
         return without_newborns(values, field.missing)[0]
@@ -115,10 +119,14 @@ class OwnName(Name):
         pairs.levels[:, KINSHIP] = kinship
         # Filters cannot tell FRANCISCA from a slip in FRANCISCO.
         signs = np.isin(given, [*_OTHER_GIVEN, *[L.NEAR] * pairs.concealed]) | (kinship == L.DIFFERENT)
-        signs |= (middle == L.FAR) | (middle == L.DIFFERENT)
+        second = (middle == L.FAR) | (middle == L.DIFFERENT)
         if trait.fields[0].kind == OWN.key:  # Of two words, the last may be a second given name.
             signs |= np.isin(last, [L.ENDING, L.FAR, L.DIFFERENT]) & (middle == L.BOTH_LACK)
-        pairs.doubts[signs] = Reason.RELATIVE
+        pairs.doubts[signs | second] = Reason.RELATIVE
+        # Siblings who share a given name differ in the second, so the two are judged as one.
+        rows = np.flatnonzero(second & (given >= L.EXACT) & (given <= L.NEAR))
+        pairs.ratios[rows, GIVEN_NAME] *= pairs.ratios[rows, MIDDLE_WORDS]
+        given[rows], middle[rows], pairs.ratios[rows, MIDDLE_WORDS] = L.OTHER_SECOND, L.MISSING, 1
 
 
 class Piece(OwnName):
@@ -130,7 +138,7 @@ class Piece(OwnName):
 
 def same_given_name(pairs: Pairs) -> Array:
     given = pairs.levels[:, GIVEN_NAME]
-    return (given >= L.EXACT) & (given <= L.NEAR) & (pairs.traits[0].kind is OWN)
+    return np.isin(given, [L.EXACT, L.SPELT, L.NEAR, L.OTHER_SECOND]) & (pairs.traits[0].kind is OWN)
 
 
 def commonness(frequencies: Frequencies, words: Array) -> Array:

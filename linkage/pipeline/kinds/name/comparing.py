@@ -7,14 +7,12 @@ import numpy as np
 from compute.jit import frozen, kernel
 from linkage.pipeline.kinds.kind import SLIP, Pairs, Trait
 from linkage.pipeline.kinds.name.encoding import GIVEN, LAST
-from linkage.pipeline.kinds.name.likeness import Likeness, likeness, runs_together
+from linkage.pipeline.kinds.name.likeness import likeness, runs_together
 from linkage.pipeline.shared.frequencies import Frequencies, seen_share
 from linkage.pipeline.shared.results import Array
 
 GIVEN_NAME, LAST_WORD, MIDDLE_WORDS, KINSHIP = range(4)  # a name's aspects
-MISSING, EXACT, SPELT, NEAR, ENDING, FAR, INITIAL, MOVED, SWAPPED, DIFFERENT, ONE_LACKS, BOTH_LACK = map(
-    int, Likeness
-)
+MISSING, EXACT, SPELT, NEAR, ENDING, FAR, INITIAL, MOVED, SWAPPED, DIFFERENT, ONE_LACKS, BOTH_LACK = range(12)
 # How many forms a word can take at each likeness: a few spellings; a slip at any of six places to any of
 # eight keys; a man's or a woman's ending; and two slips, which are seldom independent.
 VARIANTS = {SPELT: 3, NEAR: 50, ENDING: 2, FAR: 200}

@@ -39,6 +39,7 @@ class Likeness(IntEnum):
     DIFFERENT = 9
     ONE_LACKS = 10  # Of middle words, which many people have none of.
     BOTH_LACK = 11
+    OTHER_SECOND = 12  # The given names agree and the next do not: MARIA CLARA, MARIA LAURA.
 
 
 @kernel(inline="always")

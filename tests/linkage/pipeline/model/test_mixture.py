@@ -8,7 +8,7 @@ import pytest
 
 from linkage.pipeline.kinds import aspects_of, traits_of
 from linkage.pipeline.kinds.kind import EXACT, LEVELS
-from linkage.pipeline.model.classes import HOUSEHOLD, PEOPLE, RELATIVES, TWIN, prior_model
+from linkage.pipeline.model.classes import HOUSEHOLD, NAMESAKE, PEOPLE, TWIN, prior_model
 from linkage.pipeline.model.mixture import MOST_UNUSUAL, Evidence, explain, rounds
 from linkage.pipeline.spec import Field, Spec
 from tests import reference
@@ -27,11 +27,11 @@ def strangers():
     return shares
 
 
-PRIOR = prior_model(ASPECTS, strangers(), 10_000)
+PRIOR = prior_model(ASPECTS, strangers(), 1e-6)  # The simulation has no strangers.
 
 
 def simulated(model, records, rng):
-    """Each record's person, copies and relatives in A, as the model tells it, with a tenth of values missing."""
+    """Each record's person, copies and relatives in A, with a tenth of values missing."""
     own = (rng.random(records) < model.present) * (1 + rng.poisson(model.copies, records))
     record = [np.repeat(np.arange(records), own)]
     kinds = [rng.choice(3, own.sum(), p=model.shares[PEOPLE])]
@@ -49,7 +49,8 @@ def simulated(model, records, rng):
 
 def truth(present):
     """Far from the prior: dates swap often, and there are many copies, twins and siblings."""
-    alike = PRIOR.alike.copy()
+    alike = PRIOR.alike * np.where(PRIOR.unusual, 0.5, 1)
+    alike[:, EXACT] += 1 - PRIOR.chance - alike.sum(axis=1)
     alike[DATE, 2] += 0.2 * alike[DATE, EXACT]
     alike[DATE, EXACT] *= 0.8
     shares = np.array([0.5, 0.3, 0.2, 0.03, 0.08, 0.9])
@@ -78,9 +79,14 @@ def test_the_kernels_give_what_listing_every_story_gives(seed):
 @pytest.mark.parametrize("present", [0.1, 0.7])
 def test_the_fit_recovers_known_rates(present):
     known = truth(present)
-    fitted, _ = next(islice(rounds(PRIOR, simulated(known, 30_000, np.random.default_rng(1))), 40, None))
+    fitted, _ = next(islice(rounds(PRIOR, simulated(known, 30_000, np.random.default_rng(1))), 80, None))
     assert (fitted.present, fitted.copies) == pytest.approx((present, known.copies), rel=0.15)
-    assert fitted.shares[RELATIVES] == pytest.approx(known.shares[RELATIVES], rel=0.15)
+    # Nothing tells a twin from another sibling with the same birth date, so those two are counted together.
+    counts = [
+        (m.shares[NAMESAKE], m.shares[TWIN:].sum(), m.shares[TWIN:] @ m.alike[DATE, EXACT, TWIN:])
+        for m in (fitted, known)
+    ]
+    assert counts[0] == pytest.approx(counts[1], rel=0.1)
     ours, theirs = (np.average(m.alike[..., PEOPLE], 2, m.shares[PEOPLE]) for m in (fitted, known))
     assert ours == pytest.approx(theirs, abs=0.025)
     assert fitted.chance[:, HOUSEHOLD] == pytest.approx(known.chance[:, HOUSEHOLD], abs=0.05)
