@@ -63,8 +63,9 @@ def _result(
 
     first, second = open_source(a), None if b is None else open_source(b)
     if spec is None:
+        subjects = settings.get("subject_a"), settings.get("subject_b")
         plain = isinstance(first, Table) and (second is None or isinstance(second, Table))
-        spec = guess_spec(first, second) if plain and "fields" not in settings else Spec()  # type: ignore[arg-type]
+        spec = guess_spec(first, second, *subjects) if plain and "fields" not in settings else Spec()  # type: ignore[arg-type]
     elif not isinstance(spec, Spec):
         spec = read_spec(Path(spec))
     spec = from_dict({key: value for key, value in (to_dict(spec) | settings).items() if value is not None})

@@ -20,17 +20,20 @@ from linkage.pipeline.encode.files import EncodedFile, Source, shared_spec
 from linkage.pipeline.encode.fillers import without_fillers
 from linkage.pipeline.encode.spool import Spool, spool
 from linkage.pipeline.errors import DamageError, InputError
+from linkage.pipeline.examine.equivalents import equivalents
 from linkage.pipeline.examine.examiner import Examiner
 from linkage.pipeline.examine.pairs import examine_all, gather
-from linkage.pipeline.kinds import aspects_of
+from linkage.pipeline.kinds import aspects_of, graded_fields
+from linkage.pipeline.kinds.requirement import with_requirements
 from linkage.pipeline.model.classes import prior_model
 from linkage.pipeline.model.judge import plausible
 from linkage.pipeline.plan.costs import Preview, preview_of
 from linkage.pipeline.plan.keys import parse_keys
 from linkage.pipeline.plan.plan import make_plan
-from linkage.pipeline.plan.study import study
+from linkage.pipeline.plan.study import Study, study
 from linkage.pipeline.search.again import search_again
 from linkage.pipeline.search.rescue import rescue
+from linkage.pipeline.search.shortlist import Pairs
 from linkage.pipeline.search.stream import Executor, Search, compare_all
 from linkage.pipeline.shared.progress import Progress, Tracker
 from linkage.pipeline.shared.results import Columns, Labels
@@ -46,7 +49,7 @@ def preview(a: Source, b: Source | None, spec: Spec) -> Preview:
     spec = _settled(a, b, spec)
     with tempfile.TemporaryDirectory() as folder:
         studied = study(*_read(_Job(a, b, spec), Path(folder), keep=False))
-    return preview_of(make_plan(spec, studied), studied)
+    return preview_of(make_plan(studied), studied)
 
 
 def link(
@@ -101,9 +104,8 @@ def _perform(job: _Job, work: Path, out: Path) -> StoredRun:
         digests = {path: file_digest(path) for path in {source.path for source in sources}}
         spools, about_keys = without_fillers(spools, sources)
         studied = study(*spools)
-        plan = make_plan(spec, studied)
+        plan, spools = make_plan(studied), studied.spools
         encoding = aside.submit(spools[plan.streamed == "a"].encode_all)
-        examining = aside.submit(Examiner, plan, studied, spools[0].encoded)
         foreseen = preview_of(plan, studied)
         foreseen.warnings.extend(about_keys)
         track.warn(foreseen.warnings)
@@ -114,13 +116,14 @@ def _perform(job: _Job, work: Path, out: Path) -> StoredRun:
         plan, found = compare_all(search)
 
         track.start("rescue")
-        search, examiner = replace(search, plan=plan), examining.result()
-        again: list[Columns] = (
-            [search_again(search, studied, found)] if examiner.modelled and spec.rescue != 0 else []
-        )
+        search = replace(search, plan=plan)
+        examining = aside.submit(_examiner, search, studied, found)
+        twice = spec.method is Method.WEIGHTED and studied.traits and spec.rescue != 0
+        again: list[Columns] = [search_again(search, studied, found)] if twice else []
         rescued = rescue(search, found)
 
         track.start("examine")
+        examiner = examining.result()
         pairs, prior = gather(plan.streamed, found, again, rescued.pairs, known), None
         if examiner.modelled:
             population = max(studied.count_a / (1 + spec.dedupe), 1)
@@ -138,10 +141,15 @@ def _perform(job: _Job, work: Path, out: Path) -> StoredRun:
         return finish(out, ranked, filters, known, facts)
 
 
+def _examiner(search: Search, studied: Study, found: Pairs) -> Examiner:
+    return Examiner(search.plan, studied, search.streamed.encoded, equivalents(search, found))
+
+
 def _settled(a: Source, b: Source | None, spec: Spec) -> Spec:
     """Refuse what is wrong with a spec before any file is read."""
     spec = replace(shared_spec(a, b, spec), dedupe=b is None, one_to_one=spec.one_to_one and b is not None)
-    if not spec.fields and not spec.key_a and not isinstance(a, EncodedFile):
+    spec = with_requirements(spec)
+    if not graded_fields(spec) and not spec.key_a and not isinstance(a, EncodedFile):
         raise InputError("The spec names no field to compare, and no shared key.")
     if spec.method is Method.RULES:
         spec = replace(spec, rules=spec.rules or default_rules(spec))

@@ -15,6 +15,8 @@ SPEC_VERSION = 1
 TOP_SCORE = 10_000
 MOST_FIELDS = 24
 DATE_LAYOUTS = ("ymd", "dmy", "mdy")
+SURNAME_FIRST = "surname-first"
+SUBJECTS = ("mother",)
 
 Side = Literal["a", "b"]
 SIDES: tuple[Side, Side] = ("a", "b")
@@ -45,9 +47,18 @@ class Field:
     a: tuple[str, ...]
     b: tuple[str, ...]
     weight: float | None = None  # estimated from the data when absent
-    layout_a: str | None = None  # one of DATE_LAYOUTS; settled from the values when absent
+    layout_a: str | None = None  # one of DATE_LAYOUTS, or SURNAME_FIRST; settled from the values when absent
     layout_b: str | None = None
     missing: tuple[str, ...] = ()  # further values that mean "unknown"
+    codes_a: tuple[
+        str, ...
+    ] = ()  # such as "M=F": cleaned values to replace; learnt from sure pairs when absent
+    codes_b: tuple[str, ...] = ()
+    tolerance: float | None = None  # of a number: the largest difference that is still near
+    test: str | None = None  # of a requirement: how A's value must stand to B's
+
+    def codes(self, side: Side) -> dict[str, str]:
+        return dict(code.partition("=")[::2] for code in (self.codes_a if side == "a" else self.codes_b))
 
     def columns(self, side: Side) -> tuple[str, ...]:
         return self.a if side == "a" else self.b
@@ -73,6 +84,9 @@ class Spec:
     rescue: int | None = None  # most records searched against every record; see docs/method.md
     rules: tuple[str, ...] = ()  # the table of the `rules` method; the default one when empty
     key_missing: tuple[str, ...] = ()  # values of the shared key that mean "unknown"
+    require: tuple[str, ...] = ()  # such as "b.died >= a.last_seen"; a run makes a field of each
+    subject_a: str | None = None  # one of SUBJECTS: the relative whom a record's fields are about
+    subject_b: str | None = None
 
     def __post_init__(self) -> None:
         names = [field.name for field in self.fields]
@@ -85,16 +99,25 @@ class Spec:
         if self.rescue is not None and self.rescue < 0:
             raise InputError("The rescue budget cannot be negative.")
         Cutoffs(self.lower or 0, TOP_SCORE if self.upper is None else self.upper)
+        if {self.subject_a, self.subject_b} - {None, *SUBJECTS}:
+            raise InputError(
+                "The spec's %(name)s must be one of: %(choices)s.",
+                name="subject",
+                choices=", ".join(SUBJECTS),
+            )
         for field in self.fields:
-            if not field.a or not field.b:
+            if not field.a and not field.b:
                 raise InputError("Field %(field)s needs a column in each file.", field=field.name)
-            if {field.layout_a, field.layout_b} - {None, *DATE_LAYOUTS}:
+            if {field.layout_a, field.layout_b} - {None, SURNAME_FIRST, *DATE_LAYOUTS}:
                 raise InputError("The date layout of %(field)s must be ymd, dmy or mdy.", field=field.name)
             if field.weight is not None and not 0 < field.weight <= 1000:
                 raise InputError("The weight of %(field)s must be above 0, up to 1000.", field=field.name)
 
     def id_column(self, side: Side) -> str | None:
         return self.id_a if side == "a" else self.id_b
+
+    def subject(self, side: Side) -> str | None:
+        return self.subject_a if side == "a" else self.subject_b
 
     def key_column(self, side: Side) -> str | None:
         return self.key_a if side == "a" else self.key_b
@@ -128,7 +151,7 @@ def to_dict(spec: Spec) -> dict[str, Any]:
         return {
             name: list(value) if isinstance(value, tuple) else str(value) if isinstance(value, str) else value
             for name, value in items
-            if value is not None and value != ()
+            if value is not None and (value != () or name in SIDES)
         }
 
     return {"version": SPEC_VERSION, **asdict(spec, dict_factory=plain)}
@@ -136,12 +159,13 @@ def to_dict(spec: Spec) -> dict[str, Any]:
 
 _FIELD_TYPES: dict[str, Any] = {
     "name": str, "kind": str, "a": tuple, "b": tuple, "weight": int | float,
-    "layout_a": str, "layout_b": str, "missing": tuple,
+    "layout_a": str, "layout_b": str, "missing": tuple, "codes_a": tuple, "codes_b": tuple,
+    "tolerance": int | float, "test": str,
 }  # fmt: skip
 _SPEC_TYPES: dict[str, Any] = {
     "id_a": str, "id_b": str, "key_a": str, "key_b": str, "method": Method, "one_to_one": bool,
     "dedupe": bool, "lower": int, "upper": int, "blocking": tuple, "exhaustive": bool, "rescue": int,
-    "rules": tuple, "key_missing": tuple,
+    "rules": tuple, "key_missing": tuple, "require": tuple, "subject_a": str, "subject_b": str,
 }  # fmt: skip
 
 

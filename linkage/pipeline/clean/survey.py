@@ -14,7 +14,7 @@ from linkage.pipeline.read import Table
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.spreadsheets import refuse_rounded
 from linkage.pipeline.shared.text import hash_texts
-from linkage.pipeline.spec import Field, Side, Spec
+from linkage.pipeline.spec import SURNAME_FIRST, Field, Side, Spec
 
 SAMPLE_ROWS = 100_000
 
@@ -24,8 +24,15 @@ class Survey:
     rows: int = 0
     habits: dict[str, Habits] = field(default_factory=dict)  # by field name
 
+    def under(self, spec: Spec, side: Side) -> "Survey":
+        """With what the spec says of this file: its codes, and whether its names begin with the surname."""
+        said = {
+            f.name: {"codes": f.codes(side), "turned": f.layout(side) == SURNAME_FIRST} for f in spec.fields
+        }
+        return Survey(self.rows, {name: {**self.habits[name], **habits} for name, habits in said.items()})
+
     def clean(self, field: Field, values: pa.Array) -> pa.Array:
-        return kind_of(field).clean(field, values, self.habits[field.name])
+        return kind_of(field).cleaned(field, values, self.habits[field.name])
 
 
 def survey(table: Table, spec: Spec, side: Side) -> Survey:
@@ -43,15 +50,13 @@ def records_of(table: Table, spec: Spec, side: Side) -> Iterator[pa.RecordBatch]
     }
     sources |= {each.name: each.columns(side) for each in spec.fields}
     for batch in table.batches(spec.columns(side)):
-        yield pa.record_batch(
-            {name: _joined([batch[c] for c in columns]) for name, columns in sources.items()}
-        )
+        yield pa.record_batch({name: _joined(batch, columns) for name, columns in sources.items()})
 
 
-def _joined(columns: list[pa.Array]) -> pa.Array:
-    if len(columns) == 1:
-        return columns[0]
-    return pc.ascii_trim_whitespace(pc.binary_join_element_wise(*columns, " "))
+def _joined(batch: pa.RecordBatch, columns: tuple[str, ...]) -> pa.Array:
+    if len(columns) < 2:
+        return batch[columns[0]] if columns else pa.repeat("", len(batch))
+    return pc.ascii_trim_whitespace(pc.binary_join_element_wise(*(batch[c] for c in columns), " "))
 
 
 class Sample:
@@ -99,4 +104,5 @@ class Surveyor:
         if "key" in sample.column_names:
             refuse_rounded(sample["key"], str(self._spec.key_column(self._side)), self._file)
         sampled = Sampled(self._file, self._side, sample, [f.name for f in fields if kind_of(f).is_name])
-        return Survey(self._rows, {f.name: kind_of(f).survey(f, sampled) for f in fields})
+        habits = {field.name: kind_of(field).survey(field, sampled) for field in fields}
+        return Survey(self._rows, habits).under(self._spec, self._side)

@@ -42,7 +42,8 @@ def decide(
     zone[(zone == Zone.MATCH) & (reason != Reason.NONE)] = Zone.DUBIOUS
     dubious = zone == Zone.DUBIOUS
     decided_by[dubious] = np.where(np.isnan(chance[dubious]), DecidedBy.NOBODY, DecidedBy.MODEL)
-    linked = (zone == Zone.MATCH) | (dubious & (chance >= LINK_PROBABILITY) & ~taken)
+    barred = candidates.reason[chosen] >= Reason.MADE_UP
+    linked = (zone == Zone.MATCH) | (dubious & (chance >= LINK_PROBABILITY) & ~taken & ~barred)
 
     labelled = vote != 0
     linked[labelled], decided_by[labelled] = vote[labelled] > 0, DecidedBy.REVIEWER

@@ -8,9 +8,11 @@ from compute import Weights
 from compute.pairs import weighted_scores
 from linkage.pipeline.decide.cutoffs import SURE, starting_cutoffs
 from linkage.pipeline.decide.rules import ruled_zones
+from linkage.pipeline.errors import Message
 from linkage.pipeline.examine.examiner import Examined
+from linkage.pipeline.kinds.kind import MISSING
 from linkage.pipeline.model.classes import Model
-from linkage.pipeline.model.judge import judge
+from linkage.pipeline.model.judge import judge, rule_strengths
 from linkage.pipeline.model.weights import fit_weights
 from linkage.pipeline.plan.plan import PAPER_CUTOFFS, SMALL_FLOOR, Plan, with_given_cutoffs
 from linkage.pipeline.plan.study import Study
@@ -28,6 +30,8 @@ class Ranked:
     cutoffs: Cutoffs
     rescued: Array  # for each candidate: blocking did not offer it
     blocks: Array  # for each candidate: the blocking keys that it shares
+    copies: Array  # for each candidate: its record's best is another record of the same person
+    rules: list[tuple[Message, float]]  # what cannot be, and how strongly it counted
 
 
 def rank(plan: Plan, studied: Study, pairs: Examined, prior: Model | None) -> Ranked:
@@ -38,17 +42,24 @@ def rank(plan: Plan, studied: Study, pairs: Examined, prior: Model | None) -> Ra
     weights, forced = plan.scoring, np.full(len(pairs), UNFORCED, np.int8)
     reason = np.zeros(len(pairs), np.int8)
     probability, effects = np.full(len(pairs), np.nan), None
+    vetoed, same, rules = pairs.doubts == Reason.VETOED, np.zeros(len(pairs)), []
+    pairs.levels[vetoed], pairs.ratios[vetoed], pairs.keyed[vetoed] = MISSING, 1, False
 
     if prior:
-        judged = judge(spec, prior, pairs, studied.count_b)
-        probability, effects = judged.probability, judged.effects
-        leading = leaders(judged.odds, record)
+        judged = judge(spec, prior, pairs, studied.people_b)
+        probability, same, effects = judged.probability * ~vetoed, judged.same, judged.effects
+        leading, rules = (
+            leaders(judged.odds, record)[judged.first],
+            rule_strengths(studied.traits, judged.model, pairs.levels),
+        )
         start = np.array(plan.weights, float)
         weights = as_weights(studied, fit_weights(start, pairs.dice[leading], probability[leading]))
         score = weighted_scores(pairs.dice, weights)
         reason[probability < SURE] = Reason.WEAK
         kin = (probability < SURE) & (judged.related > (1 - probability) / 2)
-        reason[kin | (pairs.doubts != Reason.NONE) & (probability + judged.related > 0.5)] = Reason.RELATIVE
+        reason[kin | (pairs.doubts == Reason.RELATIVE) & (probability + judged.related > 0.5)] = (
+            Reason.RELATIVE
+        )
         merit = probability + 1e-12 * np.log(judged.odds)
     else:
         score = pairs.whole if spec.fields or not spec.key_a else np.full(len(pairs), TOP_SCORE, np.int16)
@@ -56,6 +67,7 @@ def rank(plan: Plan, studied: Study, pairs: Examined, prior: Model | None) -> Ra
             forced = ruled_zones(spec, pairs.similarity)
         merit = np.where(forced == UNFORCED, Zone.DUBIOUS, forced) / 3 + score / (3 * TOP_SCORE + 1)
 
+    forced[vetoed], merit[vetoed] = Zone.NON_MATCH, -1
     # A shared key settles a pair, unless the fields deny it outright or several A records have the key.
     trusted = pairs.keyed & (score >= SMALL_FLOOR)
     if not spec.dedupe:
@@ -66,9 +78,13 @@ def rank(plan: Plan, studied: Study, pairs: Examined, prior: Model | None) -> Ra
     priority[np.argsort(-(merit + pairs.keyed), kind="stable")] = np.arange(len(pairs))
     if not spec.dedupe:
         rivalled = _rivalled(
-            score + TOP_SCORE * (pairs.keyed + (forced == Zone.MATCH)), record, pairs.row_a, spec.one_to_one
+            score * ~vetoed + TOP_SCORE * (pairs.keyed + (forced == Zone.MATCH)),
+            record,
+            pairs.row_a,
+            spec.one_to_one,
         )
         reason[rivalled] = Reason.RIVAL
+    np.copyto(reason, pairs.doubts, where=(pairs.doubts >= Reason.IMPOSSIBLE) & ~trusted)
 
     order = np.argsort(pairs.row_b.astype(np.int64) << 32 | priority)
     starts = group_starts(pairs.row_b[order])
@@ -80,13 +96,17 @@ def rank(plan: Plan, studied: Study, pairs: Examined, prior: Model | None) -> Ra
 
     cutoffs = PAPER_CUTOFFS
     if prior:
-        best = np.sort(order[starts])
-        cutoffs = starting_cutoffs(
-            score[best], probability[best], reason[best] != Reason.NONE, studied.count_b, plan.floor
-        )
+        best = np.sort(order[starts])[judged.first]
+        demoted = reason[best] != Reason.NONE
+        cutoffs = starting_cutoffs(score[best], probability[best], demoted, judged.people, plan.floor)
+    head = np.repeat(order[starts], np.diff(starts, append=len(pairs)))
+    copies = (np.minimum(same[order], same[head]) >= SURE) | (pairs.content_a[order] == pairs.content_a[head])
+    copies &= (order != head) & (reason[order] < Reason.IMPOSSIBLE) & (not spec.dedupe)
     effects = None if effects is None else effects[order]
     cutoffs = with_given_cutoffs(spec, cutoffs)
-    return Ranked(candidates, effects, weights, cutoffs, pairs.rescued[order], pairs.blocks[order])
+    return Ranked(
+        candidates, effects, weights, cutoffs, pairs.rescued[order], pairs.blocks[order], copies, rules
+    )
 
 
 def _fixed_order(pairs: Examined) -> Array:

@@ -7,7 +7,7 @@ alike. A pair takes the best zone among the rules that hold, and is a non-match 
 import numpy as np
 
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.kinds import kind_of
+from linkage.pipeline.kinds import graded_fields, kind_of
 from linkage.pipeline.shared.results import UNFORCED, Array, Zone
 from linkage.pipeline.spec import Spec
 
@@ -16,8 +16,9 @@ _ZONES = {"dubious": UNFORCED, "match": int(Zone.MATCH)}  # The cutoffs settle w
 
 
 def default_rules(spec: Spec) -> tuple[str, ...]:
-    graded = [field.name for field in spec.fields if not kind_of(field).exact]
-    categories = {field.name: "exact" for field in spec.fields if kind_of(field).exact}
+    fields = graded_fields(spec)
+    graded = [field.name for field in fields if not kind_of(field).exact]
+    categories = {field.name: "exact" for field in fields if kind_of(field).exact}
     sexes = {field.name: "exact" for field in spec.fields if field.kind == "sex"}
     name = next((f.name for f in spec.fields if f.kind in ("full_name", "given_name")), None)
     paired = dict.fromkeys(graded, "weak") | categories

@@ -7,7 +7,8 @@ import numpy as np
 
 from compute.jit import frozen, kernel
 from linkage.pipeline.encode.records import Encoded
-from linkage.pipeline.kinds import traits_of
+from linkage.pipeline.kinds import own_name, traits_of
+from linkage.pipeline.kinds.name import MADE_UP
 from linkage.pipeline.shared.bloom import bigram_masks
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.words import LONG, NINE
@@ -17,9 +18,12 @@ from linkage.pipeline.spec import Method, Spec
 def conceal(records: Encoded, spec: Spec, key: bytes) -> Encoded:
     """Under `full` only the record's one filter, and the shared key, are kept."""
     shared = keyed_hashes(records.key, key, "key")
+    if own_name(traits_of(spec)):  # Nobody could see that a name is made up, so such a record is left blank.
+        rows = records.numbers[:, MADE_UP] > 0
+        records.parts[rows] = records.words[rows] = records.whole[rows] = records.atoms[:, rows] = 0
     if spec.method is Method.FULL:
-        empty = records.parts[:, :0], records.words[:, :0], records.atoms[:0]
-        return Encoded.of(*empty, records.whole, shared, None)
+        empty = {"parts": records.parts[:, :0], "words": records.words[:, :0], "atoms": records.atoms[:0]}
+        return replace(records, **empty, key=shared)
     words = np.empty_like(records.words)
     masks = frozen(bigram_masks(key, "words", 63, 1)[:, 0], np.int64)
     for number, trait in enumerate(traits_of(spec)):

@@ -20,8 +20,9 @@ import pyarrow as pa
 from linkage.pipeline.clean.survey import records_of, survey
 from linkage.pipeline.encode.conceal import conceal
 from linkage.pipeline.encode.ids import check_id_column, check_ids
-from linkage.pipeline.encode.records import Encoded, encode, fold_parts
-from linkage.pipeline.errors import InputError
+from linkage.pipeline.encode.records import Encoded, blank_numbers, encode, fold_parts
+from linkage.pipeline.errors import InputError, Message
+from linkage.pipeline.kinds import graded_fields, traits_of
 from linkage.pipeline.read import Table, open_table
 from linkage.pipeline.shared.bloom import PART_WORDS
 from linkage.pipeline.shared.durable import replacing
@@ -35,6 +36,7 @@ LARGEST_CLK_FILE, WIDEST_CLK = 2 << 30, 1 << 16
 # clkhash's filters are half full, so strangers score higher than under the paper's.
 _CLK_SPEC = Spec(method=Method.FULL, lower=8000, upper=9000)
 _BATCH = 1 << 16
+UNCHECKABLE = Message("A requirement cannot be checked on encoded files. Leave it out.").template
 
 
 @dataclass
@@ -83,6 +85,8 @@ def shared_spec(a: Source, b: Source | None, wanted: Spec) -> Spec:
         raise InputError("%(a)s and %(b)s were encoded with different specs.", a=a.name, b=b.name)
     if a.check != b.check:
         raise InputError("%(a)s and %(b)s were encoded with different keys.", a=a.name, b=b.name)
+    if wanted.require:
+        raise InputError(UNCHECKABLE)
     weights = {field.name: field.weight for field in wanted.fields}
     lower, upper = wanted.lower, wanted.upper
     if a.spec.lower is not None and a.spec.upper is not None:
@@ -139,12 +143,26 @@ def encode_file(table: Table, spec: Spec, side: Side, key: bytes, out: Path) -> 
     """Returns the number of records written."""
     import pyarrow.parquet as pq
 
+    if spec.require or any(field.test for field in spec.fields):
+        raise InputError(UNCHECKABLE)
+    spec = replace(spec, fields=tuple(graded_fields(spec)))
     if not spec.fields:
         raise InputError("The spec names no field to encode.")
     check_id_column(spec, side)
     surveyed = survey(table, spec, side)
+    names = {
+        field: trait.fields[0].name
+        for trait in traits_of(spec)
+        for field in trait.fields
+        if field.kind == "age"
+    }
+
+    def same(field: Field) -> str:
+        """An age that fills in for a date is known by their common column."""
+        return names.get(field, field.name)
+
     common = Spec(
-        tuple(Field(f.name, f.kind, (f.name,), (f.name,)) for f in spec.fields),
+        tuple(Field(f.name, f.kind, (same(f),), (same(f),)) for f in spec.fields),
         method=spec.method, key_a=spec.key_a and "key", key_b=spec.key_a and "key",
     )  # fmt: skip
     # Slow on purpose, so that the check is no short cut to guessing a weak key.
@@ -185,7 +203,15 @@ def unpack(records: pa.RecordBatch, spec: Spec) -> Encoded:
     whole = fold_parts(parts) if spec.method is Method.WEIGHTED else array("whole", np.uint64)
     atoms, key = np.ascontiguousarray(array("atoms", np.int32).T), array("key", np.int64).sum(axis=1)
     ids = records["id"] if "id" in records.column_names else None
-    return Encoded.of(parts, array("words", np.int64), atoms, whole, key, ids)
+    return Encoded.of(
+        parts,
+        array("words", np.int64),
+        atoms,
+        whole=whole,
+        key=key,
+        numbers=blank_numbers(len(records), spec),
+        ids=ids,
+    )
 
 
 def _column(array: Array) -> pa.Array:

@@ -34,15 +34,23 @@ class Encoded(Arrays):
     whole: Array  # uint64[n, words]: one filter for the whole record; the paper's unless `weighted`
     key: Array  # int64[n]: the shared key
     content: Array  # int64[n]: a hash of the cleaned values
+    numbers: Array  # int64[n, numbers]: see `Kind.numbers`
     tie: Array  # int64[n], not negative: a hash of the id, then of the content
 
     @staticmethod
     def of(
-        parts: Array, words: Array, atoms: Array, whole: Array, key: Array, ids: pa.Array | None
+        parts: Array,
+        words: Array,
+        atoms: Array,
+        *,
+        whole: Array,
+        key: Array,
+        numbers: Array,
+        ids: pa.Array | None,
     ) -> "Encoded":
         content = hash_rows(words if words.shape[1] else whole) + hash_rows(key[:, None]) | 1
         tie = content if ids is None else hash_texts([ids]) & -(1 << 32) | content >> 32 & 0xFFFFFFFF
-        return Encoded(parts, words, atoms, whole, key, content, tie & np.iinfo(np.int64).max)
+        return Encoded(parts, words, atoms, whole, key, content, numbers, tie & np.iinfo(np.int64).max)
 
 
 def encode(records: pa.RecordBatch, spec: Spec, survey: Survey, key: bytes = bloom.OPEN_KEY) -> Encoded:
@@ -53,17 +61,33 @@ def encode(records: pa.RecordBatch, spec: Spec, survey: Survey, key: bytes = blo
     parts = np.zeros((size, len(part_names(traits)), bloom.PART_WORDS), np.uint64)
     words = np.zeros((size, sum(trait.kind.words for trait in traits)), np.int64)
     atoms, typed = np.empty((len(atom_names(traits)), size), np.int32), Typed(records, survey.habits)
+    numbers = blank_numbers(size, spec)
     cleaned = [trait.kind.read(trait, typed) for trait in traits]
     for number, (trait, values) in enumerate(zip(traits, cleaned, strict=True)):
         masks = bloom.bigram_masks(key, f"part {number}", bloom.PART_BITS, 1)
-        places = trait.part, trait.word, trait.atom
-        trait.kind.encode(values, bloom.Slots(parts, words, atoms, *places, number + 1 << 56, masks))
+        own = numbers[:, trait.number : trait.number + trait.kind.numbers]
+        slots = bloom.Slots(
+            parts, words, atoms, trait.part, trait.word, trait.atom, number + 1 << 56, masks, own
+        )
+        trait.kind.encode(values, slots)
 
     columns = records.column_names
     whole = (
         fold_parts(parts) if spec.method is Method.WEIGHTED else _paper_filters(traits, cleaned, size, key)
     )
-    return Encoded.of(parts, words, atoms, whole, shared, records["id"] if "id" in columns else None)
+    return Encoded.of(
+        parts,
+        words,
+        atoms,
+        whole=whole,
+        key=shared,
+        numbers=numbers,
+        ids=records["id"] if "id" in columns else None,
+    )
+
+
+def blank_numbers(size: int, spec: Spec) -> Array:
+    return np.zeros((size, sum(trait.kind.numbers for trait in traits_of(spec))), np.int64)
 
 
 def shared_keys(records: pa.RecordBatch, spec: Spec) -> Array:
@@ -94,6 +118,7 @@ def _paper_filters(traits: tuple[Trait, ...], cleaned: list[Any], size: int, key
     bits = np.array([trait.kind.paper_bits for trait in traits], np.int64)
     segments = np.zeros((size, len(traits), bloom.PART_WORDS), np.uint64)
     for number, (trait, values) in enumerate(zip(traits, cleaned, strict=True)):
-        masks = bloom.bigram_masks(key, f"paper {number}", int(bits[number]), 2)
-        bloom.add_bigrams(bytes_of(trait.kind.as_text(values)), masks, segments, number)
+        if bits[number]:
+            masks = bloom.bigram_masks(key, f"paper {number}", int(bits[number]), 2)
+            bloom.add_bigrams(bytes_of(trait.kind.as_text(values)), masks, segments, number)
     return bloom.lay_out(frozen(segments), bits.cumsum() - bits, max(1, (int(bits.sum()) + 63) // 64))

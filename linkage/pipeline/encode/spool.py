@@ -43,10 +43,17 @@ class Spool:
         """A shard by its number, or "sample"."""
         return read_batches(self.folder / f"{self.side}-{shard}.arrow").to_batches()[0]
 
+    def sample(self) -> Encoded:
+        return self.encode(self.records("sample"))
+
     def encode(self, records: pa.RecordBatch) -> Encoded:
         if len(self.fillers):
             records = without_keys(records, self.spec, np.isin(self.keys(records), self.fillers))
-        return unpack(records, self.spec) if self.encoded else encode(records, self.spec, self.survey)
+        return (
+            unpack(records, self.spec)
+            if self.encoded
+            else encode(records, self.spec, self.survey.under(self.spec, self.side))
+        )
 
     def keys(self, records: pa.RecordBatch) -> Array:
         """As in `Encoded`, with the fillers left in."""

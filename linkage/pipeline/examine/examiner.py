@@ -8,7 +8,7 @@ import numpy as np
 from compute.pairs import part_dices
 from linkage.pipeline.encode.records import Encoded
 from linkage.pipeline.examine.strangers import study_strangers
-from linkage.pipeline.kinds import aspects_of, own_name
+from linkage.pipeline.kinds import aspects_of, kind_of, own_name
 from linkage.pipeline.kinds.kind import Pairs, Trait
 from linkage.pipeline.kinds.name import commonness
 from linkage.pipeline.plan.keys import Key
@@ -16,7 +16,8 @@ from linkage.pipeline.plan.plan import Plan
 from linkage.pipeline.plan.study import Study
 from linkage.pipeline.plan.weights import swappable
 from linkage.pipeline.shared.bloom import dice_of
-from linkage.pipeline.shared.results import Array, Columns
+from linkage.pipeline.shared.hashing import count
+from linkage.pipeline.shared.results import Array, Columns, Reason
 from linkage.pipeline.spec import Method, Spec
 
 RANDOM_PAIRS = 30_000
@@ -26,6 +27,8 @@ RANDOM_PAIRS = 30_000
 class Examined(Columns):
     tie_a: Array
     tie_b: Array
+    content_a: Array
+    content_b: Array
     keyed: Array
     rescued: Array
     blocks: Array  # how many blocking keys the two records share
@@ -49,9 +52,10 @@ class Gathered(Columns):
 class Examiner:
     """`strangers` exists only if the run is `modelled`."""
 
-    def __init__(self, plan: Plan, studied: Study, concealed: bool) -> None:
+    def __init__(self, plan: Plan, studied: Study, concealed: bool, equivalents: Array) -> None:
         self.plan, self._concealed, self._studied = plan, concealed, studied
         self.modelled = plan.spec.method is Method.WEIGHTED and bool(studied.traits)
+        self._equivalents = count(equivalents)
         if self.modelled:
             rng, size = np.random.default_rng(0), min(RANDOM_PAIRS, len(studied.a) * len(studied.b))
             a, b = (sample.take(rng.integers(len(sample), size=size)) for sample in (studied.a, studied.b))
@@ -60,29 +64,35 @@ class Examiner:
     def examine(self, a: Encoded, b: Encoded, pairs: Gathered) -> Examined:
         """`a` and `b` hold each pair's two records."""
         traits, compared = self._studied.traits, self._compared(a, b)
-        dice, whole = compared.dice, np.zeros(len(pairs), np.int16)
-        similarity = similarity_of(self.plan.spec, traits, a.parts, b.parts, dice)
+        whole, common = np.zeros(len(pairs), np.int16), np.full(len(pairs), np.nan, np.float32)
         if self.modelled:
             self.strangers.complete(compared.levels, compared.ratios)
-        else:
-            whole = np.maximum(dice_of(a.whole, b.whole), 0)
-        common = np.full(len(pairs), np.nan, np.float32)
+        else:  # The paper's methods keep their own scores, and heed only what rules a link out.
+            whole, doubts = np.maximum(dice_of(a.whole, b.whole), 0), compared.doubts
+            doubts[doubts < Reason.IMPOSSIBLE] = Reason.NONE
         if own_name(traits):
-            dice[:, :2] = part_dices(a.parts[:, :2], b.parts[:, :2], swappable(traits))
             common = commonness(self._studied.frequencies, b.words)
+        similarity = np.column_stack([np.empty((len(pairs), 0), np.int16), *compared.similarity.values()])
+        kept = slice(None if self.modelled else 0)
         return Examined(
             pairs.row_a, pairs.row_b, tie_a=a.tie, tie_b=b.tie, keyed=(a.key == b.key) & (b.key != 0),
-            rescued=pairs.rescued, blocks=_shared_blocks(self.plan.keys, a.atoms, b.atoms), dice=dice,
+            rescued=pairs.rescued, blocks=_shared_blocks(self.plan.keys, a.atoms, b.atoms), dice=compared.dice,
             similarity=similarity, whole=whole, commonness=common,
-            levels=compared.levels, ratios=compared.ratios, doubts=compared.doubts,
+            content_a=a.content, content_b=b.content,
+            levels=compared.levels[:, kept], ratios=compared.ratios[:, kept], doubts=compared.doubts,
         )  # fmt: skip
 
     def _compared(self, a: Encoded, b: Encoded) -> Pairs:
-        traits, frequencies = self._studied.traits * self.modelled, self._studied.frequencies
+        traits, frequencies, spec = self._studied.traits, self._studied.frequencies, self.plan.spec
         in_a, in_b = (frequencies.sampled.of(each.content) > 0 for each in (a, b))
-        shape = len(a), len(aspects_of(traits))
+        shape, dice = (len(a), len(aspects_of(traits))), dice_of(a.parts, b.parts)
+        similarity = similarity_of(spec, traits, a.parts, b.parts, dice)
+        if own_name(traits):
+            dice[:, :2] = part_dices(a.parts[:, :2], b.parts[:, :2], swappable(traits))
         pairs = Pairs(
-            traits, frequencies, self._concealed, a=a.words, b=b.words, dice=dice_of(a.parts, b.parts),
+            traits, frequencies, self._concealed, a=a.words, b=b.words, numbers_a=a.numbers, numbers_b=b.numbers,
+            equivalents=self._equivalents, dice=dice,
+            similarity={field.name: column for field, column in zip(spec.fields, similarity.T, strict=True)},
             counted=np.column_stack([in_a, in_b & (a.content != b.content)]).astype(np.int8),
             levels=np.zeros(shape, np.uint8), ratios=np.ones(shape, np.float32),
             doubts=np.zeros(len(a), np.int8),
@@ -96,8 +106,8 @@ def similarity_of(spec: Spec, traits: tuple[Trait, ...], a: Array, b: Array, dic
     """The Dice of each field, from the filters of each pair's records and the Dice of their parts."""
     similarity = np.full((len(dice), len(spec.fields)), -1, np.int16)
     for trait in traits:
-        for field in trait.fields:
-            first, *others = trait.parts[trait.kind.parts_of(field)]
+        for field in (field for field in trait.fields if trait.parts[kind_of(field).parts_of(field)]):
+            first, *others = trait.parts[kind_of(field).parts_of(field)]
             joined = (
                 reduce(np.bitwise_or, (each[:, part] for part in others), each[:, first]) for each in (a, b)
             )

@@ -30,7 +30,7 @@ def study_strangers(random: Pairs, words: Array) -> Strangers:
     unrelated = np.log(random.ratios).sum(axis=1) < np.log(100 * len(random.ratios))
     columns = aspects_of(random.traits), random.levels[unrelated].T, random.ratios[unrelated].T
     shares, corrections = zip(*map(_spread, *columns), strict=True)
-    places = [(t.aspect, words[:, t.word]) for t in random.traits if t.kind.aspects[0].moved]
+    places = [(t.aspect, words[:, t.word]) for t in random.traits if any(a.moved for a in t.kind.aspects)]
     return Strangers(np.array(shares), np.array(corrections, np.float32), _implied(places))
 
 

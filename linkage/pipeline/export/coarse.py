@@ -12,7 +12,13 @@ from linkage.pipeline.errors import InputError
 from linkage.pipeline.export.columns import Column, Form, Input
 from linkage.pipeline.kinds import kind_of
 from linkage.pipeline.kinds.date import DATE
-from linkage.pipeline.kinds.date.reading import layout_votes, read_dates, settle_layout, show_dates
+from linkage.pipeline.kinds.date.reading import (
+    day_numbers,
+    layout_votes,
+    read_dates,
+    settle_layout,
+    show_dates,
+)
 from linkage.pipeline.read import Table
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.spreadsheets import whole_numbers
@@ -53,19 +59,16 @@ class Coarsener:
             return pc.if_else(pc.equal(codes, ""), None, codes)
         dates = [self._readers[each](text) for each, text in zip(column.inputs, texts, strict=True)]
         start, end = dates[0], dates[-1]
-        missing = (start == 0) | (end == 0)
+        # A date may lack its day or its month, and then gives only the coarser forms.
+        needed = {Form.YEAR: 100_000_000, Form.MONTH: 10_000}.get(column.form, 100)
+        missing = (start % needed == 0) | (end % needed == 0)
         if column.form is Form.MONTH:
             return pc.if_else(missing, None, pc.utf8_slice_codeunits(show_dates(start), 0, 7))
         if column.form is Form.YEAR:
             return pa.array(start // 10_000, mask=missing)
         if column.form is Form.AGE:
             return pa.array((end - start) // 10_000, mask=missing | (end < start))
-        return pa.array(_day_numbers(end) - _day_numbers(start), mask=missing)
-
-
-def _day_numbers(dates: Array) -> Array:
-    months = (dates // 10_000 - 1970) * 12 + dates // 100 % 100 - 1
-    return np.asarray(months.astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) + dates % 100)
+        return pa.array(day_numbers(end) - day_numbers(start), mask=missing)
 
 
 def _compared_dates(table: Table, spec: Spec, side: Side, names: list[str]) -> dict[str, DateReader]:

@@ -4,21 +4,44 @@ import re
 from collections import defaultdict
 
 from linkage.pipeline.guess.values import Sample
-from linkage.pipeline.kinds.headers import ROW_ID, meaning
+from linkage.pipeline.kinds import KINDS
+from linkage.pipeline.kinds.headers import EVENT, ROW_ID, Meaning, meaning
+from linkage.pipeline.kinds.kind import Kind
 from linkage.pipeline.read import Table
 
 SAMPLE_ROWS = 2_000
 NAME_PARTS = ("given_name", "middle_name", "surname")
 DATE_PARTS = ("birth_year", "birth_month", "birth_day")
+_EVENTS = ("alive_date", "death_date")
+_HOME = (
+    "municipality",
+    "city",
+    "district",
+    "county",
+    "state",
+    "address",
+    "house_number",
+    "unit",
+    "postcode",
+    "phone",
+)
 ID_WORDS = r"\b(?:id|key|uid|uuid|seq)\b|(?<=\w{3})id$"
 
 
 class Columns:
     """One table's columns by subject, less those already put in a field."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, subject: str | None = None) -> None:
         head = table.head(SAMPLE_ROWS)
         samples = _refined([Sample(column, head[column]) for column in table.columns])
+        if subject:
+            _about_relative(samples, subject)
+        dates = [s for s in samples if s.meaning in (None, EVENT) or s.meaning.subject in _EVENTS]
+        # The date at which an age was recorded, if only one column could be that.
+        dates = [sample for sample in dates if sample.shape == "date"]
+        self.when = [s for s in dates if s.meaning and s.meaning.subject == "death_date"] or dates * (
+            len(dates) == 1
+        )
         self.id = _id_column(samples)
         self.known: dict[str, list[Sample]] = defaultdict(list)
         self.unknown: list[Sample] = []
@@ -35,6 +58,19 @@ class Columns:
 
     def take(self, *subjects: str) -> list[Sample]:
         return [sample for subject in subjects for sample in self.known.pop(subject, [])]
+
+
+def _about_relative(samples: list[Sample], relative: str) -> None:
+    """The relative's columns become the person's. Of the rest, the home is theirs too."""
+    for sample in samples:
+        about = sample.meaning
+        if about is None or about.subject == "birth_date":  # A mother is alive at her child's birth.
+            sample.meaning = Meaning("alive_date", "alive_date") if about else EVENT
+        elif about.subject.startswith(f"{relative}_"):
+            subject = about.subject.removeprefix(f"{relative}_")
+            sample.meaning = Meaning(subject, "full_name" if subject == "name" else about.kind)
+        elif about.kind and about.subject not in _HOME:
+            sample.meaning = EVENT
 
 
 def _id_column(samples: list[Sample]) -> str | None:
@@ -63,7 +99,10 @@ def _refined(samples: list[Sample]) -> list[Sample]:
         names[0].meaning, names[1].meaning = meaning("given name"), meaning("surname")
     for sample in samples:
         subject = sample.meaning.subject if sample.meaning else None
-        if subject == "name" and sample.mostly(r"\S*\d\S*"):  # `patient_no`, `person`
+        kind = KINDS.get((sample.meaning and sample.meaning.kind) or "")
+        if kind and kind.values != Kind.values and not sample.mostly(kind.values):
+            sample.meaning = EVENT
+        elif subject == "name" and sample.mostly(r"\S*\d\S*"):  # `patient_no`, `person`
             sample.meaning = ROW_ID
         elif subject == "name" and "surname" in subjects and "given_name" not in subjects:
             sample.meaning = meaning("given name") if sample.mostly(r"\S+( \S+)?") else sample.meaning

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import zip_longest
 
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.guess.columns import DATE_PARTS, ID_WORDS, NAME_PARTS, SAMPLE_ROWS, Columns
 from linkage.pipeline.guess.values import Sample
+from linkage.pipeline.kinds import KINDS
 from linkage.pipeline.kinds.headers import Meaning
 from linkage.pipeline.read import Table
-from linkage.pipeline.spec import MOST_FIELDS, Field, Spec
+from linkage.pipeline.spec import MOST_FIELDS, Field, Side, Spec
 
 ENOUGH_FIELDS = 4  # with this many known fields, unknown categories are more risk than help
 FEW_VALUES = 30
@@ -20,21 +22,28 @@ _SEVERAL = ("address", "phone", "document", "birth_region")  # a person may have
 _DIGITS = ("number", "date", "measure")
 
 
-def guess_spec(a: Table, b: Table | None) -> Spec:
+def guess_spec(a: Table, b: Table | None, subject_a: str | None = None, subject_b: str | None = None) -> Spec:
     """The ids and fields of a linkage of `a` with `b`, or of `a` with itself."""
-    left, right = Columns(a), Columns(b or a)
-    fields = [*_names(left, right), *_birth_dates(left, right)]
-    if any(field.name in ("birth_date", "birth_year") for field in fields):
-        left.take("age"), right.take("age")
+    left, right = Columns(a, subject_a), Columns(b or a, subject_b if b else subject_a)
+    fields = [*_names(left, right)]
+    fields += [*_ages(left, right), *_birth_dates(left, right), *_alone(left, right, named=bool(fields))]
+    for side in (left, right):
+        for subject in [subject for subject in side.known if subject.endswith("_age")]:
+            side.take(subject)  # A relative's age is evidence only of when the record was made.
     fields += _same_subjects(left, right)
     fields += _by_values(left, right, fields)
-    if not fields:
+    if all(KINDS[field.kind].alone for field in fields):
         raise InputError(
             "No column that identifies people was recognised in %(files)s. Choose the columns yourself.",
             files=" + ".join(table.name for table in (a, b) if table),
         )
     fields.sort(key=lambda field: _FIRST.index(field.name) if field.name in _FIRST else len(_FIRST))
-    return Spec(_named_apart(fields[:MOST_FIELDS]), id_a=left.id, id_b=right.id, dedupe=b is None)
+    named = _named_apart(fields[:MOST_FIELDS])
+    return Spec(named, left.id, right.id, dedupe=b is None, subject_a=subject_a, subject_b=subject_b)
+
+
+def unused_columns(spec: Spec, table: Table, side: Side) -> list[str]:
+    return [column for column in table.columns if column not in spec.columns(side)]
 
 
 def _field(about: Meaning, a: list[Sample], b: list[Sample]) -> Field:
@@ -57,6 +66,39 @@ def _names(left: Columns, right: Columns) -> Iterator[Field]:
             yield _field(Meaning(subject, subject), *(_unrepeated(side.take(subject)) for side in sides))
     if in_parts:
         left.take("name", "middle_name"), right.take("name", "middle_name")
+
+
+def _ages(left: Columns, right: Columns) -> Iterator[Field]:
+    """An age with its date, where a file has no birth date or leaves some blank. Bare ages are numbers."""
+    sides, born = (left, right), [_fullest(side.known.get("birth_date", [])) for side in (left, right)]
+    ages = [_fullest(side.take("age")) for side in sides]
+    aged = [
+        age + side.when[:1] if age and side.when and not (dates and dates[0].complete) else []
+        for side, age, dates in zip(sides, ages, born, strict=True)
+    ]
+    a, b = (one or other for one, other in zip(aged, born, strict=True))
+    if any(aged) and a and b and not (all(aged) and any(born)):
+        yield _field(Meaning("age", "age"), a, b)
+    elif all(ages) and not any(side.has("birth_date") or side.has("birth_year") for side in sides):
+        yield replace(_field(Meaning("age", "number"), *ages), tolerance=1)
+
+
+def _alone(left: Columns, right: Columns, named: bool) -> list[Field]:
+    """The kinds that tell something even if only one file has them."""
+    fields, subjects = (
+        [],
+        [{subject for subject in side.known if side.has(subject)} for side in (left, right)],
+    )
+    for kind in (kind for kind in KINDS.values() if kind.alone):
+        (subject,) = kind.headers
+        a, b = (
+            side.take(subject) * (not kind.needs or not others.isdisjoint(kind.needs))
+            for side, others in zip((left, right), subjects[::-1], strict=True)
+        )
+        for x, y in zip_longest(a, b) if named or not kind.is_name else ():
+            name = subject if len(a + b) == 1 or (x and y) else (x or y).words.replace(" ", "_")
+            fields.append(_field(Meaning(name, kind.key), [x] * bool(x), [y] * bool(y)))
+    return fields
 
 
 def _birth_dates(left: Columns, right: Columns) -> Iterator[Field]:

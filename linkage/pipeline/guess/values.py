@@ -9,12 +9,9 @@ from itertools import islice, pairwise
 import pyarrow as pa
 from anyascii import anyascii
 
+from linkage.pipeline.kinds.date.reading import DATED
 from linkage.pipeline.kinds.headers import meaning, words
 
-_DATE = (
-    r"(?:(?:1[6-9]|20)\d\d([-/.]?)[01]?\d\1[0-3]?\d|[0-3]\d[0-3]\d(?:19|20)\d\d"
-    r"|\d\d?[-/. ](?:\d\d?|[A-Z]{3,9})[-/. ]\d\d(?:\d\d)?)(?:[ T]\d\d:.*)?"
-)
 _BLANKS = {"", "NA", "NULL", "NAN", "NONE", "N/A"}
 _SEXES = {"M", "F", "MALE", "FEMALE", "MASCULINO", "FEMININO", "MASC", "FEM"}
 
@@ -49,6 +46,10 @@ class Sample:
         return sum(bool(re.fullmatch(pattern, value)) for value in some) > 0.7 * len(some)
 
     @property
+    def complete(self) -> bool:
+        return len(self.values) == len(self._column)
+
+    @property
     def distinct_share(self) -> float:
         return len(self.counts) / max(len(self.values), 1)
 
@@ -73,7 +74,7 @@ class Sample:
         if sum(self.counts[sex] for sex in _SEXES) > 0.8 * len(self.values):
             return "sex"
         patterns = {
-            "date": _DATE,
+            "date": DATED,
             "email": r"\S+@\S+",
             "measure": r"-?\d+[.,]\d*[1-9]\d*",
             "number": r"[\d\s().+/-]+",

@@ -1,10 +1,23 @@
 """The kinds of field. Each module holds all that is particular to its kind; `kind.Kind` is the interface."""
 
-from dataclasses import replace
 from functools import lru_cache
 
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.kinds import address, category, code, date, municipality, name, sex, text
+from linkage.pipeline.kinds import (
+    address,
+    birth,
+    category,
+    code,
+    contact,
+    date,
+    life,
+    municipality,
+    name,
+    number,
+    requirement,
+    sex,
+    text,
+)
 from linkage.pipeline.kinds.kind import Aspect, Kind, Trait
 from linkage.pipeline.spec import Field, Spec
 
@@ -15,11 +28,16 @@ KINDS: dict[str, Kind] = {
         *name.KINDS,
         *date.KINDS,
         sex.SEX,
+        *contact.KINDS,
         code.CODE,
+        *life.KINDS,
+        *number.KINDS,
+        birth.PLURALITY,
         municipality.MUNICIPALITY,
         text.TEXT,
         category.CATEGORY,
         address.ADDRESS,
+        requirement.REQUIREMENT,
     )
 }
 
@@ -29,6 +47,8 @@ def kind_of(field: Field) -> Kind:
         raise InputError(
             "The spec's %(name)s must be one of: %(choices)s.", name="kind", choices=", ".join(KINDS)
         )
+    if not (field.a and field.b) and not KINDS[field.kind].alone:
+        raise InputError("Field %(field)s needs a column in each file.", field=field.name)
     return KINDS[field.kind]
 
 
@@ -37,14 +57,14 @@ def traits_of(spec: Spec) -> tuple[Trait, ...]:
     """The person's own name comes first, if there is one; then the fields' order is kept."""
     gathered = [kind_of(field).gather(field, spec.fields) for field in spec.fields]
     distinct = [trait for field, trait in zip(spec.fields, gathered, strict=True) if field is trait.fields[0]]
-    traits, word, part, atom, aspect = [], 0, 0, 0, 0
+    traits, starts = [], [0] * 5
     for trait in sorted(distinct, key=lambda trait: trait.kind is not name.OWN):
-        title, kind = trait.name if trait.fields[1:] else trait.fields[0].name, trait.kind
-        while trait.fields[1:] and any(field.name == title for field in spec.fields):
+        title, kind = trait.name, trait.kind
+        while any(field.name == title and field not in trait.fields[:1] for field in spec.fields):
             title += "_"
-        traits.append(replace(trait, name=title, word=word, part=part, atom=atom, aspect=aspect))
-        word, part, atom = word + kind.words, part + len(kind.parts), atom + len(kind.atoms)
-        aspect += len(kind.aspects)
+        traits.append(Trait(title, kind, trait.fields, *starts))
+        sizes = kind.words, len(kind.parts), len(kind.atoms), len(kind.aspects), kind.numbers
+        starts = [start + size for start, size in zip(starts, sizes, strict=True)]
     return tuple(traits)
 
 
@@ -62,3 +82,9 @@ def atom_names(traits: tuple[Trait, ...]) -> list[str]:
 
 def aspects_of(traits: tuple[Trait, ...]) -> list[Aspect]:
     return [aspect for trait in traits for aspect in trait.kind.aspects]
+
+
+def graded_fields(spec: Spec) -> list[Field]:
+    """Those that have a Bloom filter, and so a part in the score."""
+    graded = [f for trait in traits_of(spec) for f in trait.fields if trait.parts[kind_of(f).parts_of(f)]]
+    return [field for field in spec.fields if field in graded]

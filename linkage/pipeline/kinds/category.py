@@ -14,7 +14,6 @@ class Category(Kind):
         "state": r".*\b(?:state|uf|estado|province|provincia|region|regiao)\b.*",
         "country": r".*\b(?:country|pais|nationality|nacionalidade|citizenship)\b.*",
         "race": r".*\b(?:race|raca\w*|cor|ethnic\w*|etnia)\b.*",
-        "age": r".*\b(?:age|idade\w*|edad)\b.*",
     }
 
 

@@ -27,8 +27,6 @@ class Code(Text):
         "ssn": r".*\b(?:ssn|soc ?sec\w*|social ?security\w*)\b.*",
         "document": rf"(?:{NUMBER} )?(?:rg|nhs|nino|national|passport|passaporte|medicare|dni|curp|nif|tax"
         rf"|identidade|documento?|licen[cs]e|titulo eleitor)(?: ?{NUMBER})?",
-        "phone": r".*(?:phone|\btelefon|\b(?:fone|tel|mobile|cell|celular)\b).*",
-        "postcode": r".*(?:post ?code|postal|\bzip|\bcep\b).*|pc|plz|enumpc",
         "house_number": rf"(?:street|house|hse|building|address) ?{NUMBER}|numres|numero"
         rf"|{NUMBER} (?:casa|logr\w*|end\w*|res\w*|numero)",
         "unit": rf"(?:unit|apt|apartment|flat)(?: ?{NUMBER})?|compl\w*",
@@ -36,7 +34,7 @@ class Code(Text):
     wide, even, paper_bits = False, True, 40
 
     def survey(self, field: Field, sampled: Sampled) -> Habits:
-        refuse_rounded(sampled.records[field.name], field.columns(sampled.side)[0], sampled.file)
+        refuse_rounded(sampled.records[field.name], sampled.column(field), sampled.file)
         return {}
 
     def clean(self, field: Field, values: pa.Array, habits: Habits) -> pa.Array:

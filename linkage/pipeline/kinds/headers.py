@@ -8,6 +8,7 @@ from anyascii import anyascii
 
 from linkage.pipeline.kinds import KINDS
 from linkage.pipeline.kinds.header_words import NUMBER
+from linkage.pipeline.kinds.kind import Kind
 
 
 @dataclass(frozen=True)
@@ -76,9 +77,14 @@ def meaning(header: str) -> Meaning | None:
     for relative, pattern in _RELATIVES.items():
         if re.search(pattern, bare):
             return _of_relative(relative, _bare(re.sub(pattern, " ", bare)))
-    if re.search(_EVENT, text) and not re.search(r"marital|^nomernasc$", text):
-        return EVENT
-    return _subject(bare or ("name" if re.search(r"pa[ct]ient|pessoa|person", text) else ""))
+    found = _subject(bare or ("name" if re.search(r"pa[ct]ient|pessoa|person", text) else ""))
+    # A kind that checks its values too may have a word of an event in its header: date of death, weight.
+    checked = found and KINDS[str(found.kind)].values != Kind.values
+    return (
+        EVENT
+        if re.search(_EVENT, text) and not (checked or re.search("marital|^nomernasc$", text))
+        else found
+    )
 
 
 def _bare(text: str) -> str:
@@ -96,10 +102,11 @@ def _subject(text: str) -> Meaning | None:
 
 
 def _of_relative(relative: str, rest: str) -> Meaning:
-    """A relative's name or birth date identifies the person; their age or schooling does not."""
     own = _subject(rest or "name")
-    if own is None or own.subject == "age":
+    if own is None or KINDS[str(own.kind)].values != Kind.values:
         return EVENT
+    if KINDS[str(own.kind)].alone:
+        return Meaning(f"{relative}_{own.subject}", "text")
     if relative == "employer":
         return Meaning(f"employer_{own.subject}", "text")
     if own.subject in ("name", "given_name", "middle_name", "surname"):

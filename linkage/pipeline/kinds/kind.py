@@ -5,20 +5,22 @@ from dataclasses import dataclass, field
 from enum import Flag, IntEnum
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage.pipeline.errors import Message
 from linkage.pipeline.shared import bloom
 from linkage.pipeline.shared.frequencies import Frequencies, exact_ratios
+from linkage.pipeline.shared.hashing import Counts
 from linkage.pipeline.shared.placeholders import known
-from linkage.pipeline.shared.results import Array
+from linkage.pipeline.shared.results import Array, Reason
 from linkage.pipeline.shared.spreadsheets import whole_numbers
-from linkage.pipeline.shared.text import bytes_of, fold
+from linkage.pipeline.shared.text import bytes_of, fold, recoded
 from linkage.pipeline.shared.words import whole_words
-from linkage.pipeline.spec import Field, Side
+from linkage.pipeline.spec import TOP_SCORE, Field, Side
 
-MISSING, EXACT, LEVELS = 0, 1, 16  # Every kind's levels begin with these two, and stay below the third.
+MISSING, EXACT, LEVELS = 0, 1, 18  # Every kind's levels begin with these two, and stay below the third.
 # Before the files say otherwise, each way of getting a value wrong is taken to hit one record in a hundred.
 SLIP = 0.01
 Habits = Mapping[str, Any]  # how one file writes one field, in a form that JSON can hold
@@ -57,7 +59,7 @@ class Aspect:
 class Trait:
     """Fields that are encoded and compared as a whole, such as a given name and a surname.
 
-    `word`, `part`, `atom` and `aspect` say where its own begin among a record's.
+    The integers say where its own begin among a record's.
     """
 
     name: str
@@ -67,6 +69,7 @@ class Trait:
     part: int = 0
     atom: int = 0
     aspect: int = 0
+    number: int = 0
 
     @property
     def words(self) -> slice:
@@ -89,6 +92,9 @@ class Sampled:
     records: pa.RecordBatch
     names: list[str]  # the columns that hold people's names
 
+    def column(self, field: Field) -> str:
+        return " + ".join(field.columns(self.side))
+
 
 @dataclass(frozen=True)
 class Typed:
@@ -101,18 +107,37 @@ class Typed:
 
 @dataclass(frozen=True)
 class Pairs:
-    """Pairs of encoded records, one a row. Each kind fills in its columns of the last three arrays."""
+    """Pairs of encoded records, one a row. Each kind fills in its columns of the last three arrays.
+
+    It may also raise the Dice of values that it knows to be the same, however they are written.
+    """
 
     traits: tuple[Trait, ...]
     frequencies: Frequencies
     concealed: bool  # the files are encoded, so that words can be compared but not read
     a: Array  # int64[pairs, words]
     b: Array
+    numbers_a: Array  # int64[pairs, numbers]
+    numbers_b: Array
+    equivalents: Counts  # of `pair_code`: words that stand for one another
     dice: Array  # int16[pairs, parts]
+    similarity: Mapping[str, Array]  # the same, by field
     counted: Array  # int8[pairs, 2]: whether each record is among those that gave the frequencies
     levels: Array  # uint8[pairs, aspects]
     ratios: Array  # float32[pairs, aspects]: at a valued level, 1 over a stranger's chance of it; else 1
     doubts: Array  # int8[pairs]: a `Reason` to keep the pair out of the match zone
+
+    def numbers(self, trait: Trait) -> tuple[Array, Array]:
+        """int64[numbers, pairs], of A and of B."""
+        own = slice(trait.number, trait.number + trait.kind.numbers)
+        return self.numbers_a[:, own].T, self.numbers_b[:, own].T
+
+    def show(self, field: Field, known: Array, agreement: Array) -> None:
+        """The similarity of a field that has no filter. `agreement` is from 0 to 1."""
+        self.similarity[field.name][:] = np.where(known, TOP_SCORE * agreement, -1)
+
+    def doubt(self, rows: Array, reason: Reason) -> None:
+        self.doubts[rows] = np.maximum(self.doubts[rows], reason)
 
 
 class Kind:
@@ -120,7 +145,11 @@ class Kind:
     title: Message  # as the mapping page offers it
     heading: Message | None = None  # what pages call the one field of this kind, in place of its name
     headers: Mapping[str, str] = {}  # for each subject, a pattern of the whole header in plain words
+    values = ".*"  # a pattern that most values under such a header must fit too
+    alone = False  # it tells something even if only one of the files has it
+    needs: Sequence[str] = ()  # then it is guessed only if the other file has one of these subjects
 
+    offered = True  # on the mapping page
     is_name = False
     lifelong = False  # it stays the same all through a life, and differs between people
     exact = True  # two values are equal or not
@@ -130,6 +159,7 @@ class Kind:
     has_layout = False
 
     words = 1  # integers that hold a record's value
+    numbers = 0  # further ones, which an encoded file leaves out and which tell no two people apart
     spelt = 0  # how many of those are letters, which an encoded file hides in Bloom filters
     parts: Sequence[str] = (
         "",
@@ -139,6 +169,9 @@ class Kind:
     paper_bits = 20  # in the one filter of Pita et al. (2018)
     variety = 20  # about how many equally common values there are; only tiny files depend on it
     aspects: Sequence[Aspect] = (Aspect(list(Equality), Kin.ALL, moved=Equality.DIFFERENT),)
+    rules: Mapping[
+        tuple[int, int], Message
+    ] = {}  # by aspect and level: what cannot be, for the run to report
 
     def survey(self, field: Field, sampled: Sampled) -> Habits:
         return {}
@@ -166,7 +199,12 @@ class Kind:
     def read(self, trait: Trait, typed: Typed) -> Any:
         """The trait's cleaned values, in the form that `encode` and `as_text` take."""
         field = trait.fields[0]
-        return self.clean(field, typed.records[field.name], typed.habits.get(field.name, {}))
+        return self.cleaned(field, typed.records[field.name], typed.habits.get(field.name, {}))
+
+    def cleaned(self, field: Field, values: pa.Array, habits: Habits) -> pa.Array:
+        """`clean`, and then in the other file's codes."""
+        values = self.clean(field, values, habits)
+        return recoded(values, habits["codes"]) if habits.get("codes") else values
 
     def as_text(self, values: Any) -> pa.Array:
         return values

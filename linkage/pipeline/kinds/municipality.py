@@ -17,7 +17,7 @@ class Municipality(Kind):
     headers = {"municipality": r".*(?:\b(?:cod|co|cd|id)?mun(?:i|ic\w*|res\w*)?\b|\bmn\b|ibge).*"}
 
     def survey(self, field: Field, sampled: Sampled) -> Habits:
-        refuse_rounded(sampled.records[field.name], field.columns(sampled.side)[0], sampled.file)
+        refuse_rounded(sampled.records[field.name], sampled.column(field), sampled.file)
         return {}
 
     def clean(self, field: Field, values: pa.Array, habits: Habits) -> pa.Array:

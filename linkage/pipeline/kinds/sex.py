@@ -1,14 +1,13 @@
 """Sex, however a file codes it."""
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from linkage.pipeline.errors import Message
 from linkage.pipeline.kinds import name
 from linkage.pipeline.kinds.header_words import NUMBER
 from linkage.pipeline.kinds.kind import MISSING, Aspect, Equality, Habits, Kin, Kind, Pairs, Sampled, Trait
 from linkage.pipeline.shared.placeholders import known
-from linkage.pipeline.shared.text import fold
+from linkage.pipeline.shared.text import fold, recoded
 from linkage.pipeline.spec import Field
 
 _CODES = {
@@ -34,15 +33,13 @@ class Sex(Kind):
         """The codes that mean something else in this file."""
         seen = set(fold(sampled.records[field.name].unique()).to_pylist())
         if "H" in seen and "F" not in seen:  # homem, mulher
-            return {"M": "F"}
+            return {"own": {"M": "F"}}
         if seen & {"0", "0 0"} and seen <= {"", "0", "1", "0 0", "1 0", "9", "NA"}:
-            return {"0": "F", "0 0": "F"}
+            return {"own": {"0": "F", "0 0": "F"}}
         return {}
 
     def clean(self, field: Field, values: pa.Array, habits: Habits) -> pa.Array:
-        codes, folded = _CODES | dict(habits), known(fold(values), field.missing)
-        meaning = pa.array(codes.values()).take(pc.index_in(folded, pa.array(codes)))
-        return pc.coalesce(meaning, folded) if meaning.null_count else meaning
+        return recoded(known(fold(values), field.missing), _CODES | habits.get("own", {}))
 
     def compare(self, trait: Trait, pairs: Pairs) -> None:
         super().compare(trait, pairs)

@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from linkage.pipeline.errors import Message
-from linkage.pipeline.kinds.header_words import BIRTH, NAME
+from linkage.pipeline.kinds.header_words import BIRTH
 from linkage.pipeline.kinds.kind import Aspect, Kin, Kind, Pairs, Trait
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.words import one_slip_apart
@@ -20,8 +20,6 @@ class Text(Kind):
     headers = {
         "birth_place": rf"{BIRTH} ?(?:place|city|town)|(?:place|city|town|local|cidade) ?{BIRTH}"
         r"|(?:\w+ )?(?:\w*natu(?:ral\w*)?|\w*mun\w* ?nasc\w*)|pob|bpl",
-        "maiden_name": rf"(?:maiden|birth|previous|former) ?(?:sur|last )?{NAME}|{NAME} solteira|maiden",
-        "nickname": rf"nick ?name|alias|preferred name|{NAME} social",
         "email": r".*\be ?mail.*",
         "city": r".*\b(?:city|town|cidade|ciudad|locality|localidade|ville)\b.*",
         "district": r".*\b(?:suburb|bairro|baires|neighbou?rhood|district|distrito|borough|parish"

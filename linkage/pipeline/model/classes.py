@@ -34,6 +34,7 @@ class Model:
     present: float  # the chance that a B record's person is in A
     copies: float  # how many further records they then have there
     unusual: Array  # bool, like `alike`: the levels that would make a class something else than its name says
+    strangers: Array  # [aspects, LEVELS]: how random pairs spread over the levels
     population: float  # the A records that a B record could be
 
 
@@ -61,4 +62,4 @@ def prior_model(aspects: list[Aspect], strangers: Array, population: float) -> M
             unusual[place, list(aspect.telling if shared else aspect.valued), kind] = True
         rates *= 1 - chance[place]
     shares = np.array([*[1 / 3] * 3, FEW, FEW, SOME])
-    return Model(alike, chance, shares, 0.5, COPIES, unusual, population)
+    return Model(alike, chance, shares, 0.5, COPIES, unusual, strangers, population)

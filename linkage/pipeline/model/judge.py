@@ -5,9 +5,11 @@ from itertools import islice
 
 import numpy as np
 
+from linkage.pipeline.errors import Message
 from linkage.pipeline.examine.examiner import Examined
 from linkage.pipeline.kinds import traits_of
 from linkage.pipeline.kinds.kind import MISSING, Trait
+from linkage.pipeline.kinds.life import DEATH
 from linkage.pipeline.model.classes import PEOPLE, RELATIVES, Model
 from linkage.pipeline.model.mixture import Evidence, across, explain, fits, rounds
 from linkage.pipeline.shared.groups import group_numbers, group_starts, leaders
@@ -16,15 +18,19 @@ from linkage.pipeline.spec import Spec
 
 ROUNDS, MOST_RECORDS = 12, 12_000  # of expectation-maximisation
 PLAUSIBLE = 1e-4  # the odds below which a pair is plainly of strangers
+TWICE = 1e-4  # A person dies once, but a death is now and then registered again.
 _SUREST = 1e9  # odds beyond this would lose their differences to rounding
-_MATCHING_ROUNDS = 8
+_SURE_ODDS, _MATCHING_ROUNDS = 10, 8
 
 
 @dataclass(frozen=True)
 class Judged:
     model: Model
+    people: int  # in B
+    first: Array  # for each B record: it stands for its person
     probability: Array  # that this is the person, and, between two files, that no likelier candidate is
     odds: Array  # orders the pairs that are all but sure
+    same: Array  # the chance that this is the person, whatever the other candidates are
     related: Array  # the chance that the two are relatives
     effects: Array  # float16[pairs, traits]: log-odds
 
@@ -35,26 +41,44 @@ def plausible(model: Model, pairs: Examined) -> Array:
 
 
 def judge(spec: Spec, prior: Model, pairs: Examined, count_b: int) -> Judged:
-    """The pairs are in the order of their B records, which is random."""
-    model, record = fit(prior, pairs, count_b), group_numbers(pairs.row_b)
+    """The pairs are in the order of their B records, which is random. `count_b` is of distinct records."""
+    record, start = group_numbers(pairs.row_b), fits(prior, pairs.levels, pairs.ratios)
+    first = _one_of_each(pairs, across(start[:, PEOPLE]) / (1 + across(start[:, RELATIVES])), record)
+    # Of the records that have no candidate, only the sample can tell how many are distinct.
+    distinct = len(np.unique(pairs.content_b[group_starts(record)]))
+    count_b = int(first.sum()) + max(count_b - distinct, 0)
+    model = _fit(prior, pairs, np.flatnonzero(first[record] & (across(start) > PLAUSIBLE)), count_b)
     found = explain(model, Evidence(pairs.levels, pairs.ratios, record))
-    probability = np.minimum(across(found.classes[:, PEOPLE]), 1)
-    if spec.one_to_one:
+    probability = same = np.minimum(across(found.classes[:, PEOPLE]), 1)
+    dies = any(field.kind == DEATH.key and field.b and not field.a for field in spec.fields)
+    if spec.one_to_one or (dies and not spec.dedupe):
         free = max(1 - model.present * count_b / model.population, 0.05)
-        probability = _one_to_one(
-            found.odds * model.present / (1 - model.present) / free, pairs.row_a, record
-        )
-    elif not spec.dedupe:
-        best = leaders(found.odds, record)
-        likeliest = probability[best]
+        odds = found.odds * model.present / (1 - model.present) / free
+        probability = _one_to_one(odds, pairs.row_a, record, 0 if spec.one_to_one else TWICE)
+    odds = found.odds * np.clip(probability / np.maximum(same, 1e-300), 1e-30, 1)
+    if not spec.one_to_one and not spec.dedupe:
+        best = leaders(odds, record)
+        likeliest = np.minimum(
+            same, np.bincount(record, probability * (same > 0.5))[record] + probability * (same <= 0.5)
+        )[best]
         probability = np.minimum(probability, 1 - likeliest[record])
         probability[best] = likeliest
     effects = _effects(traits_of(spec), model, pairs)
-    return Judged(model, probability, found.odds, across(found.classes[:, RELATIVES]), effects)
+    return Judged(
+        model, count_b, first, probability, odds, same, across(found.classes[:, RELATIVES]), effects
+    )
 
 
-def fit(prior: Model, pairs: Examined, count_b: int) -> Model:
-    used = np.flatnonzero(plausible(prior, pairs))
+def _one_of_each(pairs: Examined, odds: Array, record: Array) -> Array:
+    """For each B record, whether it is the first of a person's: by its sure partner, or else by its values."""
+    best = leaders(odds, record)
+    person = np.where(odds[best] > _SURE_ODDS, pairs.row_a[best], pairs.content_b[best])
+    first = np.zeros(len(best), bool)
+    first[np.unique(person, return_index=True)[1]] = True
+    return first
+
+
+def _fit(prior: Model, pairs: Examined, used: Array, count_b: float) -> Model:
     starts = group_starts(pairs.row_b[used])
     used = used[: starts[MOST_RECORDS]] if len(starts) > MOST_RECORDS else used
     idle = (count_b - len(starts)) * min(1, MOST_RECORDS / max(len(starts), 1))
@@ -62,13 +86,16 @@ def fit(prior: Model, pairs: Examined, count_b: int) -> Model:
     return next(islice(rounds(prior, evidence), ROUNDS, None))[0]
 
 
-def _one_to_one(odds: Array, row_a: Array, record: Array) -> Array:
-    """Marginals when an A record takes one partner too, by belief propagation (Williams and Lau, 2014)."""
+def _one_to_one(odds: Array, row_a: Array, record: Array, twice: float) -> Array:
+    """Marginals when an A record takes one partner too, by belief propagation (Williams and Lau, 2014).
+
+    A second partner is `twice` as likely as it would be without that rule.
+    """
     odds = odds / np.maximum(np.bincount(record, odds) / _SUREST, 1)[record]
     slot, free = np.unique(row_a, return_inverse=True)[1], np.ones(len(odds))
     for _ in range(_MATCHING_ROUNDS):
         claim = odds / (1 + np.maximum(np.bincount(record, odds * free)[record] - odds * free, 0))
-        free = 1 / (1 + np.maximum(np.bincount(slot, claim)[slot] - claim, 0))
+        free = twice + (1 - twice) / (1 + np.maximum(np.bincount(slot, claim)[slot] - claim, 0))
     return odds * free / (1 + np.bincount(record, odds * free)[record])
 
 
@@ -82,3 +109,14 @@ def _effects(traits: tuple[Trait, ...], model: Model, pairs: Examined) -> Array:
             product *= rates[place].take(pairs.levels[:, place]) * pairs.ratios[:, place]
         effects[:, number] = np.log(product)
     return effects
+
+
+def rule_strengths(traits: tuple[Trait, ...], model: Model, levels: Array) -> list[tuple[Message, float]]:
+    """What cannot be, with how many times less likely it makes a link, as learnt from the run."""
+    rates = np.average(model.alike[..., PEOPLE], 2, model.shares[PEOPLE])
+    return [
+        (words, float(model.strangers[trait.aspect + aspect, level] / rates[trait.aspect + aspect, level]))
+        for trait in traits
+        for (aspect, level), words in trait.kind.rules.items()
+        if (levels[:, trait.aspect + aspect] == level).any()
+    ]

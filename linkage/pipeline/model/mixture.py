@@ -18,6 +18,7 @@ from linkage.pipeline.shared.results import Array
 PRIOR_PAIRS, PRIOR_RECORDS = 60, 2
 # If more of a class than this have another given name it is not one person; if the same one, not twins.
 MOST_UNUSUAL = 0.1
+FEWEST_COPIES = 0.001  # No register is free of duplicates, though a sample of it may be.
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def rounds(prior: Model, evidence: Evidence) -> Iterator[tuple[Model, float]]:
         shares[PEOPLE] /= shares[PEOPLE].sum()
         shares[RELATIVES] /= records + PRIOR_RECORDS
         model = replace(
-            prior, alike=alike, chance=chance, shares=shares, copies=copies / (present + PRIOR_RECORDS),
+            prior, alike=alike, chance=chance, shares=shares, copies=max(copies / (present + PRIOR_RECORDS), FEWEST_COPIES),
             present=(present + PRIOR_RECORDS * prior.present) / (records + PRIOR_RECORDS),
         )  # fmt: skip
 

@@ -60,8 +60,8 @@ def load_plan(folder: Path) -> Plan:
     return Plan(**saved)
 
 
-def make_plan(spec: Spec, studied: Study) -> Plan:
-    traits, keys = studied.traits, studied.keys
+def make_plan(studied: Study) -> Plan:
+    spec, traits, keys = studied.spools[0].spec, studied.traits, studied.keys
     search_all = (spec.exhaustive and keys != [()]) or (not traits and (bool(spec.fields) or not spec.key_a))
     if spec.method is Method.WEIGHTED:
         floor = LARGE_FLOOR if studied.count_a >= LARGE_FILE else SMALL_FLOOR

@@ -9,6 +9,7 @@ from linkage.pipeline.encode.records import Encoded
 from linkage.pipeline.encode.spool import Spool
 from linkage.pipeline.kinds import traits_of
 from linkage.pipeline.kinds.kind import Trait
+from linkage.pipeline.plan.alignment import aligned
 from linkage.pipeline.plan.keys import Key, Samples, choose_keys, parse_keys
 from linkage.pipeline.shared.frequencies import Frequencies, agreeing_pairs, salted, tally
 from linkage.pipeline.shared.groups import group_starts
@@ -24,10 +25,12 @@ LEAST_STEP = 0.3  # Even among nearly uniform values, one that is seen again and
 class Study:
     """The samples, each of distinct records in a fixed order, and what they show."""
 
+    spools: tuple[Spool, Spool]  # with the spec that they are now read by
     traits: tuple[Trait, ...]  # none when the files hold whole filters only
     a: Encoded
     b: Encoded
     as_drawn: Samples  # with repeated records left in, for true costs
+    people_b: int  # distinct records
     keys: list[Key]
     frequencies: Frequencies
     present: Array  # for each part, the share of pairs that have it on both sides
@@ -42,7 +45,12 @@ class Study:
 
 
 def study(a: Spool, b: Spool) -> Study:
-    (from_a, atoms_a, people_a), *others = ordered_map(_sample, [a] if a is b else [a, b])
+    drawn_samples = list(ordered_map(Spool.sample, [a] if a is b else [a, b]))
+    while changed := aligned((a, b), drawn_samples):
+        (a, b), drawn_samples = changed, list(ordered_map(Spool.sample, changed))
+    (from_a, atoms_a, people_a), *others = ordered_map(
+        lambda each: _sample(*each), zip((a, b), drawn_samples, strict=False)
+    )
     from_b, atoms_b, people_b = others[0] if others else (from_a, atoms_a, people_a)
     traits = traits_of(a.spec) if from_a.words.size else ()
     # Keys are chosen for the distinct records, since no choice can make repeats cheaper.
@@ -53,7 +61,9 @@ def study(a: Spool, b: Spool) -> Study:
         keys = [] if not traits else parse_keys(a.spec) if given else choose_keys(traits, distinct)
     present = [(sample.parts[:_COSTED] != 0).any(axis=2).mean(axis=0) for sample in (from_a, from_b)]
     drawn = Samples(atoms_a, atoms_b, a.rows, b.rows)
-    return Study(traits, from_a, from_b, drawn, keys, frequencies.result(), present[0] * present[1])
+    return Study(
+        (a, b), traits, from_a, from_b, drawn, people_b, keys, frequencies.result(), present[0] * present[1]
+    )
 
 
 def _frequencies(traits: tuple[Trait, ...], a: Encoded, b: Encoded) -> Frequencies:
@@ -66,7 +76,7 @@ def _frequencies(traits: tuple[Trait, ...], a: Encoded, b: Encoded) -> Frequenci
     keys, times = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
     for trait in traits:
         own, pooled = (trait.kind.vocabularies(words[:, trait.words]) for words in (spread.words, both))
-        for word in own:
+        for word in own if trait.kind.words else ():
             slot, counts = trait.word + word, tally(own[word])[1]
             size, once, twice = counts.sum(), (counts == 1).sum(), (counts == 2).sum()
             agreement[slot] = (agreeing_pairs(counts) + 1) / (size * (size - 1.0) / 2 + trait.kind.variety)
@@ -79,9 +89,8 @@ def _frequencies(traits: tuple[Trait, ...], a: Encoded, b: Encoded) -> Frequenci
     return Frequencies(table, unseen, step, agreement, count(content))
 
 
-def _sample(spool: Spool) -> tuple[Encoded, Array, int]:
+def _sample(spool: Spool, drawn: Encoded) -> tuple[Encoded, Array, int]:
     """The sample's distinct records; the atoms of some of it as drawn; and the file's distinct records."""
-    drawn = spool.encode(spool.records("sample"))
     # Hashed again with the side, or the two files' first records would be one another's copies.
     order = np.argsort(hash_rows(drawn.content[:, None] + ord(spool.side)))
     distinct = drawn.take(order[group_starts(drawn.content[order])])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from compute import Weights
-from linkage.pipeline.kinds import own_name
+from linkage.pipeline.kinds import kind_of, own_name
 from linkage.pipeline.kinds.kind import Kin, Trait
 from linkage.pipeline.plan.study import Study
 from linkage.pipeline.shared.results import Array
@@ -36,8 +36,8 @@ def as_weights(studied: Study, weights: Array) -> Weights:
     for trait in studied.traits:
         for field in trait.fields:
             if field.weight is not None:
-                held = list(trait.parts[trait.kind.parts_of(field)])
-                weights[held] *= field.weight / weights[held].sum()
+                held = list(trait.parts[kind_of(field).parts_of(field)])
+                weights[held] *= field.weight / (weights[held].sum() or 1)
     rounded = np.maximum(np.rint(weights / (weights.sum() or 1) * _TOTAL), 1).astype(np.int32)
     return Weights(rounded, int(rounded @ studied.present / 2), swappable(studied.traits))
 

@@ -27,7 +27,9 @@ def clusters_of(run: StoredRun, decisions: Decisions, labels: Labels | None = No
     joined = np.vstack(
         [told[labels.match], np.column_stack([candidates.row_a[edges], candidates.row_b[edges]])]
     )
-    return _connect(run.count_b, frozen(joined, np.int64), frozen(told[~labels.match], np.int64))
+    ruled_out = (candidates.reason >= Reason.OTHER_TWIN) & (candidates.votes(labels) <= 0)
+    apart = np.vstack([told[~labels.match], np.column_stack([candidates.row_a, candidates.row_b])[ruled_out]])
+    return _connect(run.count_b, frozen(joined, np.int64), frozen(apart, np.int64))
 
 
 def _bridges(pairs: Candidates, decisions: Decisions) -> Array:
@@ -39,7 +41,8 @@ def _bridges(pairs: Candidates, decisions: Decisions) -> Array:
         for zone in (Zone.DUBIOUS, Zone.MATCH)
     )
     plain = pairs.keyed | (pairs.forced == Zone.MATCH) | (pairs.forced == UNFORCED) & (pairs.score >= upper)
-    return plain & (pairs.reason == Reason.NONE) | (pairs.score >= lower) & (pairs.probability >= _SURE)
+    likely = (pairs.probability >= _SURE) & (pairs.reason < Reason.MADE_UP)
+    return plain & (pairs.reason == Reason.NONE) | (pairs.score >= lower) & likely
 
 
 @kernel

@@ -87,7 +87,7 @@ def _bounded(comparer: Comparer, device: Device) -> Comparer:
     plan, streamed, room = comparer.plan, comparer.streamed, max(_MOST_PAIRS, 4 * len(comparer.held))
     if plan.streamed == "a" or 4 * streamed.rows <= room:
         return comparer
-    sample = streamed.encode(streamed.records("sample"))
+    sample = streamed.sample()
     scores = np.sort(comparer.shortlist(device, sample, 0)[0].score)[::-1]
     needed = int(scores[room * len(sample) // streamed.rows :].max(initial=0))
     floor = min(needed, _HIGHEST_FLOOR, _HIGHEST_FLOOR if plan.spec.lower is None else plan.spec.lower)

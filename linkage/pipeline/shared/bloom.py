@@ -35,6 +35,7 @@ class Slots(NamedTuple):
     atom: int
     salt: int
     masks: Array
+    numbers: Array  # the trait's own columns
 
 
 @lru_cache(maxsize=128)

@@ -45,6 +45,17 @@ def hash_rows(values: Array) -> Array:
     return _hash_rows(frozen(values).view(np.int64))
 
 
+@kernel(inline="always")
+def pair_code(x: int, y: int) -> int:
+    """Of two words, in either order."""
+    return mix(min(x, y)) + max(x, y)
+
+
+@kernel
+def pair_codes(x: Array, y: Array) -> Array:
+    return np.array([pair_code(x[row], y[row]) for row in range(len(x))], np.int64)
+
+
 def key_hashes(atoms: Array, key: tuple[int, ...]) -> Array:
     """int64[n]; 0 where an atom is missing, since missing values share no block."""
     return _key_hashes(frozen(atoms), np.array(key, np.int64))

@@ -28,6 +28,12 @@ class Reason(IntEnum):
     RELATIVE = 2  # signs of a twin, sibling or parent
     WEAK = 3  # what agrees is too little or too common
     TAKEN = 4  # one-to-one, and the A record went to a better pair
+    IMPOSSIBLE = 5  # seen alive after death, or before birth
+    # From here on the model may not link the pair either.
+    MADE_UP = 6  # a name such as JOHN DOE
+    OTHER_TWIN = 7  # the birth orders differ
+    CENTURY = 8  # born a hundred years apart
+    VETOED = 9  # it breaks a requirement, and is a non-match
 
 
 class DecidedBy(IntEnum):

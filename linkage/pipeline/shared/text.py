@@ -1,9 +1,11 @@
 """Folds text of any script, case and accent form to A-Z, 0-9 and single spaces."""
 
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from anyascii import anyascii
 
 from compute.jit import frozen, kernel
@@ -12,6 +14,7 @@ from linkage.pipeline.shared.results import Array
 
 SPACE = ord(" ")
 _IDEOGRAPHS = range(0x3400, 0xA000)
+_SECOND_BYTES = {*range(0x80, 0xC0), *map(ord, bytes(range(0x80, 0xA0)).decode("cp1252", "ignore"))}
 
 # What each ASCII byte becomes: itself, a space, or 0 to vanish. D'AVILA and DAVILA are one name.
 _WORDS = np.array([ord(c.upper()) if c.isalnum() else SPACE for c in map(chr, range(128))], np.uint8)
@@ -42,13 +45,37 @@ def hash_texts(columns: list[pa.Array]) -> Array:
     return hashes
 
 
+def recoded(values: pa.Array, codes: Mapping[str, str]) -> pa.Array:
+    others = pa.array(codes.values(), pa.string()).take(pc.index_in(values, pa.array(codes, pa.string())))
+    return pc.coalesce(others, values) if others.null_count else others
+
+
+def by_word(values: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """Each distinct word is changed once."""
+    words = pc.split_pattern(values, " ")
+    coded = pc.dictionary_encode(words.flatten())
+    changed = pa.ListArray.from_arrays(words.offsets, change(coded.dictionary).take(coded.indices))
+    return pc.binary_join(changed, " ")
+
+
+def _mended(values: pa.Array) -> pa.Array:
+    """UTF-8 that an earlier program read as Windows-1252, such as JoÃ£o."""
+    if not pc.match_substring_regex(values, f"[Â-Å][{''.join(map(chr, _SECOND_BYTES))}]").true_count:
+        return values
+    from ftfy import fix_encoding  # Slow to import, and few files need it.
+
+    return by_word(
+        values, lambda words: pa.array([w if w.isascii() else fix_encoding(w) for w in words.to_pylist()])
+    )
+
+
 def fold(values: pa.Array, *, joined: bool = False, particles_from: int = -1) -> pa.Array:
     """`joined` drops the spaces too. Particles (DA, DOS) are dropped from word `particles_from` on,
     counted from 0, but never as the last word: there DO and DU are surnames."""
-    text = bytes_of(values)
-    used = text.data[text.offsets[0] : text.offsets[-1]]
+    text, used, points = _scanned(values)
+    if not _SECOND_BYTES.isdisjoint(points.tolist()):
+        text, used, points = _scanned(_mended(values))
     letters = _JOINED if joined else _WORDS
-    points = np.flatnonzero(_code_points(used)) if used.max(initial=0) > 127 else np.zeros(1, np.int64)
     spellings = [_spell(int(point)) for point in points]
     starts = np.zeros(points[-1] + 2, np.int32)
     starts[points + 1] = [len(spelling) for spelling in spellings]
@@ -58,6 +85,17 @@ def fold(values: pa.Array, *, joined: bool = False, particles_from: int = -1) ->
     _fold(text, letters, table, particles_from, folded)
     data = pa.py_buffer(folded.data[: folded.offsets[-1]])
     return pa.StringArray.from_buffers(len(values), pa.py_buffer(folded.offsets), data)
+
+
+def _scanned(values: pa.Array) -> tuple[Text, Array, Array]:
+    """The values' text, its bytes, and its code points beyond ASCII."""
+    text = bytes_of(values)
+    used = text.data[text.offsets[0] : text.offsets[-1]]
+    return (
+        text,
+        used,
+        np.flatnonzero(_code_points(used)) if used.max(initial=0) > 127 else np.zeros(1, np.int64),
+    )
 
 
 def _spell(point: int) -> bytes:

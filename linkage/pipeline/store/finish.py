@@ -94,7 +94,10 @@ def _summary(spec: Spec, ranked: Ranked, facts: Facts) -> dict[str, Any]:
 
 def _with_layouts(spec: Spec, spools: tuple[Spool, Spool]) -> Spec:
     a, b = ({name: habits.get("layout") for name, habits in each.survey.habits.items()} for each in spools)
-    fields = (replace(f, layout_a=a.get(f.name), layout_b=b.get(f.name)) for f in spec.fields)
+    fields = (
+        replace(f, layout_a=a.get(f.name) or f.layout_a, layout_b=b.get(f.name) or f.layout_b)
+        for f in spec.fields
+    )
     return replace(spec, fields=tuple(fields))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from linkage.pipeline.errors import Message
 from linkage.pipeline.kinds.code import CODE
-from linkage.pipeline.kinds.date.comparing import Level, encode_dates, levels_of
+from linkage.pipeline.kinds.date.comparing import Level, Rough, compare_dates, encode_dates, span_of
 from linkage.pipeline.kinds.date.reading import (
     find_fillers,
     layout_votes,
@@ -19,7 +20,7 @@ from linkage.pipeline.kinds.date.reading import (
     show_dates,
 )
 from linkage.pipeline.kinds.header_words import BIRTH
-from linkage.pipeline.kinds.kind import EXACT, Aspect, Habits, Kin, Kind, Pairs, Sampled, Trait, Typed
+from linkage.pipeline.kinds.kind import Aspect, Habits, Kin, Kind, Pairs, Sampled, Trait, Typed
 from linkage.pipeline.shared.bloom import Slots
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.text import bytes_of
@@ -34,18 +35,33 @@ class Date(Kind):
     }
     lifelong, exact, even, has_layout = True, False, True, True
     words = 4  # the whole, year, month, day
+    numbers = 3  # the first and the last day that it could be, and whether the century is known
     atoms = {"": "ymd", "year": "y", "month": "m", "day": "d", "day_month": "md"}
     paper_bits, variety = 40, 10_000
-    aspects = (Aspect(list(Level), Kin.TWIN, telling=(Level.SAME_YEAR, Level.TWO_SLIPS, Level.DIFFERENT)),)
+    aspects = (
+        Aspect(list(Level), Kin.TWIN, telling=(Level.SAME_YEAR, Level.TWO_SLIPS, Level.DIFFERENT)),
+        Aspect(list(Rough), Kin.TWIN, list(Rough)[:-1], telling=(Rough.DIFFERENT,)),
+    )
+
+    def layout(self, field: Field, sampled: Sampled) -> str:
+        votes = layout_votes(sampled.records[field.name])
+        return settle_layout(votes, field.layout(sampled.side), sampled.file, sampled.column(field))
 
     def survey(self, field: Field, sampled: Sampled) -> Habits:
-        values, column = sampled.records[field.name], field.columns(sampled.side)[0]
-        layout = settle_layout(layout_votes(values), field.layout(sampled.side), sampled.file, column)
-        return {"layout": layout, "fillers": find_fillers(read_dates(values, layout), sampled)}
+        values, layout = sampled.records[field.name], self.layout(field, sampled)
+        some = values.unique()
+        fillers = find_fillers(read_dates(values, layout), sampled)
+        short = pc.match_substring_regex(some, r"^(\d{6}|\d\d?\W\w+\W\d\d)( |$)").true_count
+        return {
+            "layout": layout,
+            "fillers": fillers,
+            "centuries": 2 * short <= pc.not_equal(some, "").true_count,
+        }
 
     def dates(self, field: Field, values: pa.Array, habits: Habits) -> Array:
         """YYYYMMDD as integers; 0 for what is missing, impossible or a filler."""
-        dates, declared = read_dates(values, habits["layout"]), pa.array(field.missing, pa.string())
+        dates = read_dates(values, habits["layout"], mixed=True, partly=field.kind == DATE.key)
+        declared = pa.array(field.missing, pa.string())
         if fillers := [*habits["fillers"], *read_dates(declared, habits["layout"])]:
             dates[np.isin(dates, fillers)] = 0
         return dates
@@ -66,30 +82,103 @@ class Date(Kind):
         )
         return a, b
 
+    def gather(self, field: Field, fields: Sequence[Field]) -> Trait:
+        ages = (each for each in fields if each.kind == AGE.key and (each.a == field.a or each.b == field.b))
+        return Trait(field.name, DATE, (field, *ages))
+
     def read(self, trait: Trait, typed: Typed) -> Array:
-        """int32[3, n]: year, month and day, 0 where missing."""
-        numbers = np.zeros((3, len(typed.records)), np.int32)
-        for field in trait.fields:
-            values = typed.records[field.name]
+        """int32[6, n]: year, month and day, 0 where missing; and the numbers. An age fills in for a date."""
+        found = np.zeros((6, len(typed.records)), np.int32)
+        for field in (field for field in trait.fields if field.kind != AGE.key):
+            values, habits = typed.records[field.name], typed.habits.get(field.name, {})
             if field.kind in _PIECES:
-                numbers[list(_PIECES).index(field.kind)] = _PIECES[field.kind].numbers(field, values)
+                found[list(_PIECES).index(field.kind)] = _PIECES[field.kind].read_numbers(field, values)
+                found[5] = found[0] > 1000
             else:
-                numbers[0], month_day = np.divmod(self.dates(field, values, typed.habits[field.name]), 10_000)
-                numbers[1], numbers[2] = np.divmod(month_day, 100)
-        return numbers
+                found[0], month_day = np.divmod(self.dates(field, values, habits), 10_000)
+                (found[1], found[2]), found[5] = np.divmod(month_day, 100), habits.get("centuries", True)
+        found[3], found[4] = span_of(found)
+        for field in (field for field in trait.fields if field.kind == AGE.key):
+            aged = AGE.births(field, typed.records[field.name], typed.habits[field.name])
+            np.copyto(found, aged, where=~found[:3].any(axis=0))
+        return found
 
     def as_text(self, values: Array) -> pa.Array:
-        return _digits(np.array([10_000, 100, 1]) @ values)
+        return _digits(np.array([10_000, 100, 1]) @ values[:3])
 
     def encode(self, values: Array, to: Slots) -> None:
         encode_dates(values, to)
+        to.numbers[:] = values[3:].T
+
+    def vocabularies(self, words: Array) -> dict[int, Array]:
+        return {0: words[:, :1], 1: words[:, 1:2]}
+
+    def earliest(self, trait: Trait, pairs: Pairs) -> list[Array]:
+        """The first day that each record's date could be, where its century is known."""
+        return [first * known for first, _, known in pairs.numbers(trait)]
 
     def compare(self, trait: Trait, pairs: Pairs) -> None:
         super().compare(trait, pairs)
-        levels = pairs.levels[:, trait.aspect]
-        np.copyto(
-            levels, levels_of(pairs.a, pairs.b, pairs.dice, trait.word, trait.part), where=levels != EXACT
+        compare_dates(trait, pairs)
+
+
+class Age(Date):
+    """An age and the date at which it was recorded, in two columns; or, in one, the birth date."""
+
+    key, title = "age", Message("Age, and the date it was recorded")
+    headers = {"age": r".*\b(?:age|idade\w*|edad)\b.*"}
+
+    def survey(self, field: Field, sampled: Sampled) -> Habits:
+        if len(field.columns(sampled.side)) == 1:
+            return super().survey(field, sampled)
+        ages, dates = _age_and_date(sampled.records[field.name])
+        layout = self.layout(field, replace(sampled, records=pa.record_batch({field.name: dates})))
+        # DATASUS puts a unit first: 4 for years, 5 for years past 100, and less for months, days and hours.
+        usual = int(np.median(ages))
+        return {"layout": layout, "unit": 1000 if usual > 1000 else 100 if usual > 130 else 0}
+
+    def births(self, field: Field, values: pa.Array, habits: Habits) -> Array:
+        """As `read` gives them. The year is the likelier of the two that an age allows."""
+        if "unit" not in habits:
+            return self.read(
+                Trait("", DATE, (replace(field, kind=DATE.key),)),
+                Typed(pa.record_batch({field.name: values}), {field.name: habits}),
+            )
+        ages, dates = _age_and_date(values)
+        if unit := habits["unit"]:
+            ages = np.where(
+                ages < 0, -1, np.maximum(ages // unit - 4, 0) * 100 + ages % unit * (ages >= 4 * unit)
+            )
+        known = (
+            (ages >= 0) & (ages < 120) & ~np.isin(ages, read_numbers(pa.array(field.missing, pa.string())))
         )
+        days = read_dates(dates, habits["layout"], mixed=True, partly=True) * known
+        first, last = span_of(np.array([days // 10_000 - ages * (days > 0), days // 100 % 100, days % 100]))
+        first = (first - 365) * (days > 0)
+        year = ((first + last) / 2 / 365.2425).astype(np.int32)
+        return np.array([year, 0 * year, 0 * year, first, last, days > 0], np.int32)
+
+    def clean(self, field: Field, values: pa.Array, habits: Habits) -> pa.Array:
+        return show_dates(np.array([10_000, 100, 1]) @ self.births(field, values, habits)[:3])
+
+    def unreadable(self, values: pa.Array, habits: Habits) -> int:
+        return len(values)
+
+    def lined_up(self, field: Field, a: str, b: str) -> tuple[str, str]:
+        return a, b
+
+    def gather(self, field: Field, fields: Sequence[Field]) -> Trait:
+        dates = (
+            each for each in fields if each.kind == DATE.key and (each.a == field.a or each.b == field.b)
+        )
+        return DATE.gather(date, fields) if (date := next(dates, None)) else Trait(field.name, DATE, (field,))
+
+
+def _age_and_date(values: pa.Array) -> tuple[Array, pa.Array]:
+    """An age is -1 where missing."""
+    found = pc.extract_regex(values, r"^(?P<age>\d{1,4})(?:[.,]\d+)? (?P<date>\S{4,}.*)$")
+    ages, dates = (pc.fill_null(part, blank) for part, blank in zip(found.flatten(), ("-1", ""), strict=True))
+    return ages.cast(pa.int32()).to_numpy(), dates
 
 
 class Piece(Kind):
@@ -100,7 +189,7 @@ class Piece(Kind):
     def __init__(self, key: str, title: Message, header: str) -> None:
         self.key, self.title, self.headers = key, title, {f"birth_{key}": header}
 
-    def numbers(self, field: Field, values: pa.Array) -> Array:
+    def read_numbers(self, field: Field, values: pa.Array) -> Array:
         numbers, fillers = read_numbers(values), [*read_numbers(pa.array(field.missing, pa.string()))]
         if self is not YEAR:
             fillers.append(99)
@@ -112,23 +201,27 @@ class Piece(Kind):
         return numbers
 
     def clean(self, field: Field, values: pa.Array, habits: Habits) -> pa.Array:
-        return _digits(self.numbers(field, values))
+        return _digits(self.read_numbers(field, values))
 
     def unreadable(self, values: pa.Array, habits: Habits) -> int:
         return int(pc.match_substring_regex(values, r"\d").false_count)
 
     def gather(self, field: Field, fields: Sequence[Field]) -> Trait:
         firsts = tuple(each for key in _PIECES for each in [f for f in fields if f.kind == key][:1])
-        return Trait("date", DATE, firsts) if field in firsts else Trait(field.name, CODE, (field,))
+        return (
+            Trait("date" if firsts[1:] else field.name, DATE, firsts)
+            if field in firsts
+            else Trait(field.name, CODE, (field,))
+        )
 
 
 def _digits(numbers: Array) -> pa.Array:
     return pc.if_else(numbers > 0, pa.array(numbers).cast(pa.string()), "")
 
 
-DATE = Date()
+DATE, AGE = Date(), Age()
 YEAR = Piece("year", Message("Year"), rf"{BIRTH} ?(?:year|yr|y|ano|yyyy)|(?:year|yr|ano|an) ?{BIRTH}|yob")
 MONTH = Piece("month", Message("Month"), rf"{BIRTH} ?(?:month|mon|mo|m|mes|mm)|(?:month|mes) ?{BIRTH}|mob")
 DAY = Piece("day", Message("Day"), rf"(?:{BIRTH} |b|dob)(?:day|d|dia|dd)|(?:day|dia) ?{BIRTH}")
 _PIECES = {piece.key: piece for piece in (YEAR, MONTH, DAY)}
-KINDS = (YEAR, MONTH, DAY, DATE)
+KINDS = (YEAR, MONTH, DAY, DATE, AGE)

@@ -5,8 +5,11 @@ from enum import IntEnum
 import numpy as np
 
 from compute.jit import kernel
+from linkage.pipeline.kinds.date.reading import day_numbers
+from linkage.pipeline.kinds.kind import EXACT, MISSING, Pairs, Trait
 from linkage.pipeline.shared.bloom import PART_WORDS, Slots, atom_of
-from linkage.pipeline.shared.results import Array
+from linkage.pipeline.shared.frequencies import exact_ratios
+from linkage.pipeline.shared.results import Array, Reason
 
 # A date's six digits set twelve bits, so one wrong digit leaves a Dice of about 8,300, and two 6,700.
 _ONE_SLIP, _TWO_SLIPS = 7800, 6300
@@ -23,14 +26,82 @@ class Level(IntEnum):
     NEW_YEAR = 8  # same year, and one is 1 January, as written when the day is unknown
     SAME_YEAR = 9
     DIFFERENT = 10
-    PARTLY_EQUAL = 11  # a piece is missing, and the rest agree
-    PARTLY_DIFFERENT = 12
+    YEAR_NEAR = 11  # by one or two, as when it was worked out from an age
+    CENTURY = 12
     TWO_SLIPS = 13  # one digit in each of two pieces
+
+
+# Where a date lacks its day, or comes from an age: by the years between the two.
+Rough = IntEnum("Rough", "EXACT SAME_MONTH ONE_YEAR TWO_YEARS FIVE_YEARS DIFFERENT")
+_ROUGH_DICE = np.array([-1, 10_000, 7000, 7500, 6000, 3500, 0])
+_YEAR, _CENTURY = 365.25, 36_525
+_LAST_SURE = 2030.0 * _YEAR  # A later birth is a two-digit year that some program put in the wrong century.
+
+
+def span_of(dates: Array) -> tuple[Array, Array]:
+    """The first and the last day that each year, month and day could be; 0 without a year."""
+    year = np.where(dates[0] < 100, dates[0] + 1900, dates[0]) * (dates[0] > 0)
+    month = dates[1] * (dates[1] <= 12)
+    day = dates[2] * (dates[2] <= 31) * (month > 0)
+    first = day_numbers((year * 10_000 + month * 100 + day) * (year > 0))
+    return first, (first + np.where(day, 0, np.where(month, 27, 364))) * (first > 0)
+
+
+def compare_dates(trait: Trait, pairs: Pairs) -> None:
+    """Completes the levels of the pairs whose words are not equal, or whose centuries differ."""
+    levels, (a, b) = pairs.levels[:, trait.aspect], pairs.numbers(trait)
+    np.copyto(levels, levels_of(pairs.a, pairs.b, pairs.dice, trait.word, trait.part), where=levels != EXACT)
+    gap = np.maximum(a[0] - b[1], b[0] - a[1])  # days between the two spans
+    sure = (a[2] * b[2] > 0) & (np.maximum(a[0], b[0]) < _LAST_SURE)
+    gap = np.where(sure, gap, np.minimum(gap, abs(gap - _CENTURY)))
+    dated = a[0] * b[0] > 0
+    levels[((levels == Level.YEAR) | (levels == Level.YEAR_SLIP)) & dated & (gap < 2.5 * _YEAR)] = (
+        Level.YEAR_NEAR
+    )
+    apart = np.flatnonzero(
+        dated & (gap > 90 * _YEAR) & (pairs.a[:, trait.word + 1] == pairs.b[:, trait.word + 1])
+    )
+    levels[apart], pairs.ratios[apart, trait.aspect] = Level.CENTURY * (levels[apart] > 0), 1
+    pairs.doubt(apart, Reason.CENTURY)
+    rows = np.flatnonzero(
+        (levels == MISSING) & (pairs.a[:, trait.word + 1] * 1.0 * pairs.b[:, trait.word + 1] != 0)
+    )
+    if len(rows):
+        _compare_roughly(trait, pairs, rows, gap[rows])
+
+
+def _compare_roughly(trait: Trait, pairs: Pairs, rows: Array, gap: Array) -> None:
+    (year_a, month_a), (year_b, month_b) = (
+        w[rows, trait.word + 1 : trait.word + 3].T for w in (pairs.a, pairs.b)
+    )
+    months = (month_a != 0) & (month_b != 0)
+    same_month = months & (month_a == month_b)
+    if pairs.concealed:
+        levels, width = (
+            np.where(year_a == year_b, Rough.EXACT + 2 * (months & ~same_month), Rough.DIFFERENT),
+            1,
+        )
+    else:
+        levels = np.delete(list(Rough), Rough.SAME_MONTH - 1)[np.searchsorted([0, 367, 732, 1828], gap)]
+        levels[same_month & (year_a == year_b) & (gap < _YEAR)] = Rough.EXACT
+        width = np.maximum(*(last[rows] - first[rows] for first, last, _ in pairs.numbers(trait))) / _YEAR
+    levels[same_month & (levels != Rough.EXACT)] = Rough.SAME_MONTH
+    # A stranger must be born in the right stretch of years, each about as common as this one.
+    years = np.array([0, 1, 1, 2, 2, 6, 0])[levels] * np.where(
+        levels == Rough.EXACT, np.where(months, 1 / 12, width), 1
+    )
+    ratios = exact_ratios(pairs.frequencies, trait.word + 1, year_a, pairs.counted[rows, 0])
+    pairs.levels[rows, trait.aspect + 1] = levels
+    pairs.ratios[rows, trait.aspect + 1] = np.where(
+        years > 0, np.maximum(ratios / np.maximum(years, 1e-9), 1), 1
+    )
+    for dice in (pairs.dice[:, trait.part], *(pairs.similarity[field.name] for field in trait.fields)):
+        dice[rows] = _ROUGH_DICE[levels]
 
 
 @kernel(_nrt=False)
 def encode_dates(numbers: Array, to: Slots) -> None:
-    """`numbers` is int32[3, n]: year, month and day, 0 where missing. The century is ignored.
+    """`numbers` begins with year, month and day, 0 where missing. The century is ignored.
 
     Each digit sets a bit for its own place, and another for a place that day and month share, so that
     swapping those two costs half as much.
@@ -55,7 +126,7 @@ def encode_dates(numbers: Array, to: Slots) -> None:
 
 @kernel
 def levels_of(a: Array, b: Array, dice: Array, word: int, part: int) -> Array:
-    """For each pair whose dates are not equal; 0 where they have no piece in common."""
+    """For each pair whose dates are not equal; 0 where either lacks a piece."""
     levels = np.empty(len(a), np.uint8)
     for pair in range(len(a)):
         ours = a[pair, word + 1], a[pair, word + 2], a[pair, word + 3]
@@ -67,16 +138,10 @@ def levels_of(a: Array, b: Array, dice: Array, word: int, part: int) -> Array:
 
 @kernel
 def _level(a: tuple[int, int, int], b: tuple[int, int, int], dice: int) -> int:
-    compared = unequal = 0
-    for piece in range(3):
-        both = a[piece] != 0 and b[piece] != 0
-        compared, unequal = compared + both, unequal + (both and a[piece] != b[piece])
     year, month, day = a[0] == b[0], a[1] == b[1], a[2] == b[2]
-    if not compared:
+    if 0 in a or 0 in b:
         return 0
-    if compared < 3:
-        level = Level.PARTLY_DIFFERENT if unequal else Level.PARTLY_EQUAL
-    elif year and a[1] == b[2] and a[2] == b[1]:
+    if year and a[1] == b[2] and a[2] == b[1]:
         level = Level.SWAPPED
     elif year and (a[1] == a[2] == 2 or b[1] == b[2] == 2):
         level = Level.NEW_YEAR

@@ -11,6 +11,10 @@ from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.text import Text, bytes_of, fold, hash_texts
 from linkage.pipeline.spec import DATE_LAYOUTS
 
+DATED = (
+    r"(?:(?:1[6-9]|20)\d\d[-/.]?[01]?\d[-/.]?[0-3]?\d|[0-3]?\d[0-3]\d(?:19|20)\d\d"
+    r"|\d\d?[-/. ](?:\d\d?|[A-Z]{3,9})[-/. ]\d\d(?:\d\d)?)(?:[ T]\d\d:.*)?"
+)
 _MONTHS = "JAN FEB/FEV MAR APR/ABR MAY/MAI JUN JUL AUG/AGO SEP/SET OCT/OUT NOV DEC/DEZ"
 _MONTH_CODES, _MONTH_NUMBERS = np.array([
     (int.from_bytes(name.encode()), number)
@@ -21,8 +25,23 @@ _DAYS = np.array([0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
 _ZERO_DAYS = (18991230, 18991231, 19000101)
 
 
-def read_dates(values: pa.Array, layout: str) -> Array:
-    return _read(bytes_of(values), DATE_LAYOUTS.index(layout))
+def read_dates(values: pa.Array, layout: str, *, mixed: bool = False, partly: bool = False) -> Array:
+    """With `mixed`, a value in another layout is read too, if only one fits; with `partly`, so is a year or a
+    year and a month, as 19700000 or 19700100."""
+    return _read(bytes_of(values), DATE_LAYOUTS.index(layout), mixed, partly)
+
+
+def looks_dated(values: pa.Array) -> bool:
+    return bool(2 * pc.match_substring_regex(values, f"^(?i:{DATED})$").true_count > len(values))
+
+
+def day_numbers(dates: Array) -> Array:
+    """Days since the year 0; 0 where missing. A missing month or day is the first."""
+    months = (dates // 10_000 - 1970) * 12 + np.maximum(dates // 100 % 100 - 1, 0)
+    days = months.astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) + np.maximum(
+        dates % 100, 1
+    )
+    return np.asarray((days + 719_527) * (dates > 0))
 
 
 def read_numbers(values: pa.Array) -> Array:
@@ -32,7 +51,8 @@ def read_numbers(values: pa.Array) -> Array:
 
 def show_dates(dates: Array) -> pa.Array:
     digits = pa.array(dates).cast(pa.string())
-    return pc.if_else(dates > 0, pc.replace_substring_regex(digits, "(....)(..)(..)", r"\1-\2-\3"), "")
+    shown = pc.replace_substring_regex(digits, "(....)(..)(..)", r"\1-\2-\3")
+    return pc.if_else(dates > 0, pc.replace_substring(shown, "-00", ""), "")
 
 
 def layout_votes(values: pa.Array) -> Array:
@@ -53,7 +73,6 @@ def settle_layout(votes: Array, given: str | None, file: str, column: str) -> st
     only_best, only_second = (votes[fits[x] & ~fits[y]].sum() for x, y in ((best, second), (second, best)))
     if given and 3 * votes[fits[DATE_LAYOUTS.index(given)]].sum() >= 2 * votes[fits[best]].sum():
         return given
-    # A few values against the winner are slips of the keyboard; many mean two layouts in one column.
     if votes[fits[second]].sum() and only_best <= 5 * only_second:
         raise InputError(
             "The dates of column %(column)s in %(file)s could be %(one)s or %(other)s. Say which: in the "
@@ -89,7 +108,7 @@ def _heaps(dates: Array) -> list[int]:
 
 @kernel(inline="always")
 def _valid(year: int, month: int, day: int) -> int:
-    if not (1850 <= year <= 2099 and 1 <= month <= 12 and 1 <= day <= _DAYS[month]):
+    if not (1700 <= year <= 2099 and 1 <= month <= 12 and 1 <= day <= _DAYS[month]):
         return 0
     date = year * 10000 + month * 100 + day
     return 0 if (month == 2 and day == 29 and year % 4) or date in _ZERO_DAYS else date
@@ -161,11 +180,35 @@ def _readings(data: Array, at: int, stop: int) -> tuple[int, int, int]:
 
 
 @kernel
-def _read(text: Text, layout: int) -> Array:
+def _read(text: Text, layout: int, mixed: bool, partly: bool) -> Array:
     dates = np.empty(len(text.offsets) - 1, np.int32)
     for row in range(len(dates)):
-        dates[row] = _readings(text.data, np.int64(text.offsets[row]), text.offsets[row + 1])[layout]
+        at, stop = np.int64(text.offsets[row]), text.offsets[row + 1]
+        ymd, dmy, mdy = readings = _readings(text.data, at, stop)
+        date, any_date = readings[layout], max(readings)
+        if mixed and not date and ymd in (0, any_date) and dmy in (0, any_date) and mdy in (0, any_date):
+            date = any_date
+        dates[row] = _part(text.data, at, stop) if partly and not any_date else date
     return dates
+
+
+@kernel(_nrt=False)
+def _part(data: Array, at: int, stop: int) -> int:
+    """1970, 1970-01, 01/1970, 197001, Jan 1970; or a date whose day, or day and month, are 00 or 99."""
+    one, digits, at = _group(data, at, stop)
+    two, digits_two, at = _group(data, at, stop)
+    three, digits_three, _ = _group(data, at, stop)
+    year = month = day = 0
+    if digits == 4:
+        year, month, day = one, two, three
+    elif digits_three == 4 and (one in (0, 99) or two in (0, 99)):
+        year, month = three, two if one in (0, 99) else one
+    elif digits_two == 4 and not digits_three:
+        year, month = two, one
+    elif digits == 6:
+        year, month = divmod(one, 100)
+    month *= month != 99
+    return year * 10000 + month * 100 if 1700 <= year <= 2099 and month <= 12 and day in (0, 99) else 0
 
 
 @kernel

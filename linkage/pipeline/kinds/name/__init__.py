@@ -1,26 +1,38 @@
 """A person's name, whole or in pieces, and the names of their relatives."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkage.pipeline.errors import Message
+from linkage.pipeline.errors import InputError, Message
 from linkage.pipeline.kinds.header_words import NAME
 from linkage.pipeline.kinds.kind import Aspect, Habits, Kin, Kind, Pairs, Trait, Typed
-from linkage.pipeline.kinds.name.cleaning import clean_name, without_newborns
+from linkage.pipeline.kinds.name.cleaning import (
+    ABSENT,
+    Names,
+    birth_orders,
+    clean_name,
+    made_up,
+    surname_last,
+    without_newborns,
+)
 from linkage.pipeline.kinds.name.comparing import GIVEN_NAME, KINSHIP, LAST_WORD, MIDDLE_WORDS, compare_names
-from linkage.pipeline.kinds.name.encoding import ABSENT, GIVEN, LAST, SUFFIX, encode_names
+from linkage.pipeline.kinds.name.encoding import GIVEN, LAST, SUFFIX, encode_names
 from linkage.pipeline.kinds.name.likeness import Likeness as L
 from linkage.pipeline.shared.bloom import Slots
 from linkage.pipeline.shared.frequencies import SALT, Frequencies, counts_of
+from linkage.pipeline.shared.placeholders import replaced
 from linkage.pipeline.shared.results import Array, Reason
 from linkage.pipeline.shared.text import bytes_of, fold
-from linkage.pipeline.spec import Field
+from linkage.pipeline.shared.words import whole_words
+from linkage.pipeline.spec import TOP_SCORE, Field
 
+OTHER_GIVEN, OTHER_LAST, ORDER, MADE_UP = range(4)  # the numbers of a person's own name
 _ALIKE = (L.EXACT, L.SPELT, L.NEAR, L.ENDING, L.FAR, L.INITIAL, L.MOVED)
-_GIVEN = (*_ALIKE, L.SWAPPED)
+_GIVEN = (*_ALIKE, L.SWAPPED, L.SHORT, L.FORMER)
 _ALIKE_MIDDLE = (L.EXACT, L.NEAR, L.FAR, L.INITIAL, L.MOVED)
 _NO_MIDDLE = (L.ONE_LACKS, L.BOTH_LACK)
 _OTHER_GIVEN = (L.ENDING, L.FAR, L.MOVED, L.DIFFERENT)
@@ -28,7 +40,7 @@ _OTHER_GIVEN = (L.ENDING, L.FAR, L.MOVED, L.DIFFERENT)
 
 def _later_words(shared_by: Kin) -> tuple[Aspect, ...]:
     return (
-        Aspect((*_ALIKE, L.DIFFERENT), shared_by, _ALIKE),
+        Aspect((*_ALIKE, L.FORMER, L.DIFFERENT), shared_by, (*_ALIKE, L.FORMER)),
         Aspect((*_ALIKE_MIDDLE, L.DIFFERENT, *_NO_MIDDLE), shared_by, _ALIKE_MIDDLE, _NO_MIDDLE),
     )
 
@@ -68,6 +80,7 @@ class Name(Kind):
 class OwnName(Name):
     """The pieces of a name, if a spec has any, else its first full name. Any other is a relative's."""
 
+    numbers = 4  # see OTHER_GIVEN
     aspects = (
         Aspect(
             (*_GIVEN, L.OTHER_SECOND, L.DIFFERENT), Kin.NAMESAKE, (*_GIVEN, L.OTHER_SECOND),
@@ -75,37 +88,49 @@ class OwnName(Name):
         ),
         *_later_words(Kin.ALL),
         Aspect((L.EXACT, L.DIFFERENT), Kin.NAMESAKE, valued=(), marks={Kin.NAMESAKE: L.DIFFERENT}),
+        Aspect((L.EXACT, L.DIFFERENT), Kin.TWIN, valued=(), marks={Kin.TWIN: L.DIFFERENT}),  # birth order
     )  # fmt: skip
 
     def clean(self, field: Field, values: pa.Array, habits: Habits) -> pa.Array:
-        return without_newborns(values, field.missing)[0]
+        return self.whole(field, values, habits).text
+
+    def whole(self, field: Field, values: pa.Array, habits: Habits) -> Names:
+        names = without_newborns(values, field.missing)
+        return names._replace(text=surname_last(names.text)) if habits.get("turned") else names
 
     def gather(self, field: Field, fields: Sequence[Field]) -> Trait:
         own = tuple(each for piece in _PIECES for each in fields if each.kind == piece.key)
         own = own or tuple(each for each in fields if each.kind == OWN.key)[:1]
-        return Trait("name", OWN, own) if field in own else Trait(field.name, OTHER_NAME, (field,))
+        extras = tuple(each for each in fields if each.kind in _EXTRAS)
+        if own and field in own + extras:
+            return Trait("name" if own[1:] else own[0].name, OWN, own + extras)
+        if field in extras:
+            raise InputError("Field %(field)s needs a field for the person's own name.", field=field.name)
+        return Trait(field.name, OTHER_NAME, (field,))
 
     def parts_of(self, field: Field) -> slice:
-        return (
-            slice(None)
-            if field.kind == OWN.key
-            else slice(1)
-            if field.kind == GIVEN_PIECE.key
-            else slice(1, 2)
-        )
+        return slice(None) if self is OWN else slice(1) if self is GIVEN_PIECE else slice(1, 2)
 
-    def read(self, trait: Trait, typed: Typed) -> pa.Array:
-        if (field := trait.fields[0]).kind == OWN.key:
-            names, typed.notes["mothers"] = without_newborns(typed.records[field.name], field.missing)
-            return names
+    def read(self, trait: Trait, typed: Typed) -> tuple[pa.Array, Array]:
+        """The names, and their numbers."""
+        first, numbers = trait.fields[0], np.zeros((len(typed.records), self.numbers), np.int64)
+        if first.kind == OWN.key:
+            names = self.whole(first, typed.records[first.name], typed.habits.get(first.name, {}))
+        else:
+            names = _joined(trait, typed)
+        typed.notes["mothers"], numbers[:, ORDER] = names.mothers, names.orders
+        for field in (field for field in trait.fields if field.kind in _EXTRAS):
+            for place, words in _EXTRAS[field.kind].words_of(field, typed.records[field.name]).items():
+                np.copyto(numbers[:, place], words, where=words != 0)
+        return names.text, numbers
 
-        def joined(piece: Piece, blank: str) -> pa.Array:
-            own = [piece.clean(f, typed.records[f.name], {}) for f in trait.fields if f.kind == piece.key]
-            text = fold(pc.binary_join_element_wise(*own, " ")) if own else pa.repeat("", len(typed.records))
-            return pc.if_else(pc.equal(text, ""), blank, text)
+    def as_text(self, values: tuple[pa.Array, Array]) -> pa.Array:
+        return values[0]
 
-        pieces = map(joined, _PIECES, (chr(ABSENT), "", chr(ABSENT)))
-        return pc.replace_substring(pc.binary_join_element_wise(*pieces, " "), "  ", " ")
+    def encode(self, values: tuple[pa.Array, Array], to: Slots) -> None:
+        names, to.numbers[:] = values
+        super().encode(names, to)
+        to.numbers[made_up(names, to.words[:, : LAST + 1 : LAST]), MADE_UP] = 1
 
     def vocabularies(self, words: Array) -> dict[int, Array]:
         return super().vocabularies(words) | {SUFFIX: _given_and_last(words)[:, None]}
@@ -113,6 +138,8 @@ class OwnName(Name):
     def compare(self, trait: Trait, pairs: Pairs) -> None:
         """Another given name, second name or kinship suffix is a sign of a twin, sibling or parent."""
         super().compare(trait, pairs)
+        ours, theirs = pairs.numbers(trait)
+        _try_other_names(trait, pairs)
         given, last, middle = (pairs.levels[:, each] for each in (GIVEN_NAME, LAST_WORD, MIDDLE_WORDS))
         a, b = pairs.a[:, SUFFIX], pairs.b[:, SUFFIX]
         kinship = np.where(a == b, L.EXACT.value, L.DIFFERENT.value) * (((a | b) != 0) & (last != L.MISSING))
@@ -122,7 +149,19 @@ class OwnName(Name):
         second = (middle == L.FAR) | (middle == L.DIFFERENT)
         if trait.fields[0].kind == OWN.key:  # Of two words, the last may be a second given name.
             signs |= np.isin(last, [L.ENDING, L.FAR, L.DIFFERENT]) & (middle == L.BOTH_LACK)
-        pairs.doubts[signs | second] = Reason.RELATIVE
+        pairs.doubt(signs | second, Reason.RELATIVE)
+        pairs.doubt(ours[MADE_UP] + theirs[MADE_UP] > 0, Reason.MADE_UP)
+        ordered, same_order = ours[ORDER] * theirs[ORDER] > 0, ours[ORDER] == theirs[ORDER]
+        pairs.levels[:, KINSHIP + 1] = np.where(same_order, L.EXACT.value, L.DIFFERENT.value) * ordered
+        pairs.doubt(ordered & ~same_order, Reason.OTHER_TWIN)
+        pairs.dice[(given == L.SHORT) | (given == L.FORMER), 0] = pairs.dice[last == L.FORMER, 1] = TOP_SCORE
+        for field in trait.fields:
+            if field.kind == BIRTH_ORDER.key:
+                pairs.show(field, ordered, same_order)
+            elif field.kind in _EXTRAS:
+                pairs.show(field, (given == L.FORMER) | (last == L.FORMER), np.ones(len(given)))
+            elif field.kind == GIVEN_PIECE.key:
+                pairs.similarity[field.name][given == L.SHORT] = TOP_SCORE
         # Siblings who share a given name differ in the second, so the two are judged as one.
         rows = np.flatnonzero(second & (given >= L.EXACT) & (given <= L.NEAR))
         pairs.ratios[rows, GIVEN_NAME] *= pairs.ratios[rows, MIDDLE_WORDS]
@@ -136,9 +175,76 @@ class Piece(OwnName):
         return clean_name(values, field.missing, first=self is GIVEN_PIECE, alone=self is not MIDDLE_PIECE)
 
 
+class Extra(OwnName):
+    """What only one of the files may have, and the person's own name takes up."""
+
+    alone, wide, even = True, False, False
+
+    def parts_of(self, field: Field) -> slice:
+        return slice(0)
+
+    def clean(self, field: Field, values: pa.Array, habits: Habits) -> pa.Array:
+        return clean_name(values, field.missing, first=self is not OTHER_SURNAME)
+
+    def words_of(self, field: Field, values: pa.Array) -> dict[int, Array]:
+        """By their place among the name's numbers. An alias of one word is a given name."""
+        names = self.clean(field, values, {})
+        if self is BIRTH_ORDER:
+            return {ORDER: birth_orders(pc.replace_substring_regex(names, " 0$", ""))}
+        patterns = (
+            {OTHER_LAST: r"^.* "}
+            if self is OTHER_SURNAME
+            else {OTHER_GIVEN: " .*", OTHER_LAST: r"^\S*$|^.* "}
+        )
+        return {
+            at: whole_words(bytes_of(pc.replace_substring_regex(names, p, ""))) for at, p in patterns.items()
+        }
+
+
+def _joined(trait: Trait, typed: Typed) -> Names:
+    def joined(piece: Piece) -> pa.Array:
+        own = [piece.clean(f, typed.records[f.name], {}) for f in trait.fields if f.kind == piece.key]
+        if len(own) < 2:
+            return own[0] if own else pa.repeat("", len(typed.records))
+        return fold(pc.binary_join_element_wise(*own, " "))
+
+    given, middle, surname = map(joined, _PIECES)
+    given, mothers, orders = without_newborns(given, (), cleaned=True)
+    # The surname of an unnamed baby tells whether it is a placeholder, so UNKNOWN is put back there.
+    for field in (field for field in trait.fields if field.kind == SURNAME_PIECE.key):
+        rows = np.flatnonzero(pc.and_(pc.equal(given, ABSENT), pc.equal(surname, "")))
+        surname = replaced(surname, rows, fold(typed.records[field.name].take(rows)))
+    given, surname = (pc.if_else(pc.equal(each, ""), ABSENT, each) for each in (given, surname))
+    text = pc.replace_substring(pc.binary_join_element_wise(given, middle, surname, " "), "  ", " ")
+    return Names(text, mothers, orders)
+
+
+def _try_other_names(trait: Trait, pairs: Pairs) -> None:
+    """Where a given name or surname disagrees, compare again with a record's other one in its place."""
+    for place, word, aspect in ((OTHER_GIVEN, GIVEN, GIVEN_NAME), (OTHER_LAST, LAST, LAST_WORD)):
+        for sides in ("a", "b", "ab"):
+            others = dict(zip("ab", (numbers[place] for numbers in pairs.numbers(trait)), strict=True))
+            poor = ~np.isin(pairs.levels[:, aspect], [L.EXACT, L.SPELT, L.NEAR, L.SHORT, L.FORMER])
+            rows = np.flatnonzero(np.all([poor, *(others[side] != 0 for side in sides)], axis=0))
+            if not len(rows):
+                continue
+            again = replace(
+                pairs, **{n: getattr(pairs, n)[rows] for n in ("a", "b", "counted", "levels", "ratios")}
+            )
+            for side in sides:
+                getattr(again, side)[:, word] = others[side][rows]
+            compare_names(trait, again, family=False)
+            better = np.isin(again.levels[:, aspect], [L.EXACT, L.SPELT, L.NEAR])
+            again.levels[:, aspect] = L.FORMER
+            pairs.levels[rows[better]], pairs.ratios[rows[better]] = (
+                again.levels[better],
+                again.ratios[better],
+            )
+
+
 def same_given_name(pairs: Pairs) -> Array:
     given = pairs.levels[:, GIVEN_NAME]
-    return np.isin(given, [L.EXACT, L.SPELT, L.NEAR, L.OTHER_SECOND]) & (pairs.traits[0].kind is OWN)
+    return np.isin(given, [L.EXACT, L.SPELT, L.NEAR, L.SHORT, L.OTHER_SECOND]) & (pairs.traits[0].kind is OWN)
 
 
 def commonness(frequencies: Frequencies, words: Array) -> Array:
@@ -176,5 +282,17 @@ SURNAME_PIECE = Piece(
 )  # fmt: skip
 MOTHER_NAME = Name("mother_name", *[Message("Mother's name")] * 2)
 OTHER_NAME = Name("other_name", Message("Another relative's name"))
+OTHER_SURNAME = Extra(
+    "other_surname", *[Message("Maiden or other surname")] * 2,
+    maiden_name=rf"(?:maiden|birth|previous|former|other|married) ?(?:sur|last )?{NAME}|{NAME} solteira|maiden",
+)  # fmt: skip
+ALIAS = Extra(
+    "alias", *[Message("Alias or nickname")] * 2, alias=rf"nick ?name|alias|aka|preferred name|{NAME} social"
+)
+BIRTH_ORDER = Extra(
+    "birth_order", *[Message("Birth order among twins")] * 2,
+    birth_order=r"(?:twin|set|multiple birth) order|setorder r|order in set|ordem (?:gemelar|nasc\w*)",
+)  # fmt: skip
+_EXTRAS = {kind.key: kind for kind in (OTHER_SURNAME, ALIAS, BIRTH_ORDER)}
 _PIECES = (GIVEN_PIECE, MIDDLE_PIECE, SURNAME_PIECE)
-KINDS = (OWN, *_PIECES, MOTHER_NAME, OTHER_NAME)
+KINDS = (OWN, *_PIECES, MOTHER_NAME, OTHER_NAME, *_EXTRAS.values())

@@ -5,17 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from compute.jit import frozen, kernel
-from linkage.pipeline.kinds.kind import SLIP, Pairs, Trait
+from linkage.pipeline.kinds.kind import LEVELS, SLIP, Pairs, Trait
 from linkage.pipeline.kinds.name.encoding import GIVEN, LAST
-from linkage.pipeline.kinds.name.likeness import likeness, runs_together
+from linkage.pipeline.kinds.name.likeness import Likeness, abbreviates, likeness, runs_together
 from linkage.pipeline.shared.frequencies import Frequencies, seen_share
+from linkage.pipeline.shared.hashing import Counts, count_of, pair_code
 from linkage.pipeline.shared.results import Array
 
 GIVEN_NAME, LAST_WORD, MIDDLE_WORDS, KINSHIP = range(4)  # a name's aspects
 MISSING, EXACT, SPELT, NEAR, ENDING, FAR, INITIAL, MOVED, SWAPPED, DIFFERENT, ONE_LACKS, BOTH_LACK = range(12)
+SHORT = Likeness.SHORT.value
 # How many forms a word can take at each likeness: a few spellings; a slip at any of six places to any of
 # eight keys; a man's or a woman's ending; and two slips, which are seldom independent.
-VARIANTS = {SPELT: 3, NEAR: 50, ENDING: 2, FAR: 200}
+VARIANTS = {SPELT: 3, NEAR: 50, ENDING: 2, FAR: 200, SHORT: 3}
 INHERITED = 0.5  # A child takes a surname from either parent.
 
 
@@ -34,6 +36,7 @@ class Pair(NamedTuple):
     variants: Array
     slip: float
     inherited: float
+    equivalents: Counts
 
 
 def compare_names(trait: Trait, pairs: Pairs, family: bool) -> None:
@@ -43,8 +46,8 @@ def compare_names(trait: Trait, pairs: Pairs, family: bool) -> None:
         a=np.zeros(size, np.int64), b=np.zeros(size, np.int64), counted=np.zeros(2, np.int64),
         family=np.zeros(2 * size * family, np.int64), likeness=np.zeros((size, size), np.int64),
         levels=np.zeros(3, np.uint8), ratios=np.zeros(3, np.float32), slot=trait.word,
-        concealed=pairs.concealed, variants=np.array([VARIANTS.get(level, 1.0) for level in range(INITIAL)]),
-        slip=SLIP, inherited=INHERITED,
+        concealed=pairs.concealed, variants=np.array([VARIANTS.get(level, 1.0) for level in range(LEVELS)]),
+        slip=SLIP, inherited=INHERITED, equivalents=pairs.equivalents,
     )  # fmt: skip
     records = frozen(pairs.a), frozen(pairs.b), frozen(pairs.counted)
     _compare(pairs.frequencies, pair, records, pairs.levels, pairs.ratios, trait.aspect)
@@ -131,6 +134,9 @@ def _compare_given_names(shares: Frequencies, pair: Pair) -> None:
     a, b, concealed = pair.a, pair.b, pair.concealed
     x, y = a[GIVEN], b[GIVEN]
     level = alike = likeness(x, y, concealed) if x and y else MISSING
+    known = level > ENDING and count_of(pair.equivalents, pair_code(x, y)) > 0
+    if level in (FAR, DIFFERENT) and (known or (not concealed and abbreviates(x, y))):
+        level = alike = SHORT
     if level in (MISSING, DIFFERENT):
         in_b, in_a = _find(x, b, concealed), _find(y, a, concealed)
         if in_b:
@@ -140,7 +146,7 @@ def _compare_given_names(shares: Frequencies, pair: Pair) -> None:
         if in_a or in_b:
             level, alike = SWAPPED if in_a and in_b else MOVED, likeness(x, y, concealed)
     pair.levels[GIVEN_NAME] = level
-    if MISSING < alike < DIFFERENT:
+    if alike not in (MISSING, DIFFERENT):
         # A stranger would have a word that has moved as a later word.
         pair.ratios[GIVEN_NAME] = 1 / _chance(
             shares, pair, LAST if level == MOVED else GIVEN, x, y, alike, 0.0

@@ -3,6 +3,7 @@
 import numpy as np
 
 from compute.jit import kernel
+from linkage.pipeline.kinds.name.cleaning import ABSENT
 from linkage.pipeline.kinds.name.likeness import SKELETON
 from linkage.pipeline.shared.bloom import Slots, atom_of
 from linkage.pipeline.shared.hashing import hash_bytes
@@ -10,7 +11,7 @@ from linkage.pipeline.shared.text import SPACE, Text
 from linkage.pipeline.shared.words import LETTERS, LONG, NINE, SYMBOLS, pack
 
 GIVEN, LAST, SUFFIX = 0, 4, 5  # A name's words are: given, up to three in the middle, last, kinship suffix.
-ABSENT = ord("?")  # stands for a given name or surname whose own column is blank
+_ABSENT = ord(ABSENT)
 
 _SUFFIX_FORMS = {
     "FILHO": "FILHO", "FILHA": "FILHO", "JUNIOR": "FILHO", "JR": "FILHO", "FO": "FILHO", "II": "FILHO",
@@ -49,7 +50,7 @@ def encode_names(text: Text, to: Slots) -> None:
             if at - start > LETTERS:
                 word = word & NINE | (hash_bytes(data, start, at, 0) & 0xFF) << 54 | LONG
             at += 1
-            if data[start] != ABSENT:
+            if data[start] != _ABSENT:
                 part = to.part + (count > 0)
                 parts[row, part, 0] |= low | masks[previous << 6, 0]
                 parts[row, part, 1] |= high | masks[previous << 6, 1]

@@ -1,12 +1,26 @@
 """How alike two words of a name are. In an encoded file a word is concealed: a 64-bit Bloom filter."""
 
 from enum import IntEnum
+from functools import cache
 
 import numpy as np
+import pyarrow as pa
+from nicknames import name_triplets
 
 from compute.bits import popcount
 from compute.jit import kernel
-from linkage.pipeline.shared.words import ALPHABET, LONG, NINE, after_common_start, one_edit, two_edits
+from linkage.pipeline.shared.hashing import pair_codes
+from linkage.pipeline.shared.results import Array
+from linkage.pipeline.shared.text import bytes_of
+from linkage.pipeline.shared.words import (
+    ALPHABET,
+    LONG,
+    NINE,
+    after_common_start,
+    one_edit,
+    two_edits,
+    whole_words,
+)
 
 
 def _classes(groups: str) -> np.ndarray:
@@ -39,6 +53,8 @@ class Likeness(IntEnum):
     DIFFERENT = 9
     ONE_LACKS = 10  # Of middle words, which many people have none of.
     BOTH_LACK = 11
+    SHORT = 13  # a nickname, or a clerk's abbreviation: BILL, WM
+    FORMER = 14  # the other record's maiden name or alias
     OTHER_SECOND = 12  # The given names agree and the next do not: MARIA CLARA, MARIA LAURA.
 
 
@@ -108,3 +124,25 @@ def _filter_likeness(x: int, y: int) -> int:
         return Likeness.NEAR.value
     far = 3 * common >= bits_x + bits_y or common >= min(bits_x, bits_y) - 1 >= 6
     return Likeness.FAR.value if far else Likeness.DIFFERENT.value
+
+
+@kernel
+def abbreviates(x: int, y: int) -> bool:
+    """Whether one word keeps the other's first and last letters and some between, as WM or THOS do."""
+    short, long = min(x, y), max(x, y)
+    size, whole = length(short), length(long)
+    if long >= LONG or not 2 <= size <= min(whole - 2, 5) or (short ^ long) & 63:
+        return False
+    if short >> 6 * (size - 1) != long >> 6 * (whole - 1):
+        return False
+    while long:
+        short, long = short >> 6 * ((short ^ long) & 63 == 0), long >> 6
+    return short == 0
+
+
+@cache
+def nicknames() -> Array:
+    """The `pair_code` of each English name and nickname."""
+    pairs = [(one.upper(), other.upper()) for one, _, other in name_triplets()]
+    words = [whole_words(bytes_of(pa.array(side))) for side in zip(*pairs, strict=True)]
+    return pair_codes(*words)

@@ -1,0 +1,45 @@
+"""Plurality: whether someone was born alone. Only those who were not can be taken for their twin."""
+
+from enum import IntEnum
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkage.pipeline.errors import Message
+from linkage.pipeline.kinds.kind import Aspect, Habits, Kin, Kind, Pairs, Trait
+from linkage.pipeline.shared.bloom import Slots
+from linkage.pipeline.shared.text import recoded
+from linkage.pipeline.spec import Field
+
+Level = IntEnum("Level", "EXACT MULTIPLE DIFFERENT")
+_CODES = {
+    **dict.fromkeys(
+        ["1", "01", "SINGLE", "SINGLETON", "UNICA", "UNICO", "SIMPLES", "N", "NO", "NAO"], "SINGLE"
+    ),
+    **dict.fromkeys(["9", "99", "0"], ""),
+}
+
+
+class Plurality(Kind):
+    key, title = "plurality", Message("Plurality (twins or not)")
+    headers = {
+        "plurality": r"(?:birth )?plurality|dplural|(?:tipo )?gravidez|multiple birth|gemelar(?:idade)?"
+    }
+    words, numbers, parts, atoms, paper_bits = 0, 1, (), {}, 0
+    aspects = (Aspect(list(Level), Kin.TWIN, valued=(), marks={Kin.TWIN: Level.MULTIPLE}),)
+
+    def clean(self, field: Field, values: pa.Array, habits: Habits) -> pa.Array:
+        words = recoded(super().clean(field, values, habits), _CODES)
+        return pc.if_else(pc.is_in(words, pa.array(["", "SINGLE"])), words, "MULTIPLE")
+
+    def encode(self, values: pa.Array, to: Slots) -> None:
+        to.numbers[:, 0] = pc.index_in(values, pa.array(["", "SINGLE", "MULTIPLE"]))
+
+    def compare(self, trait: Trait, pairs: Pairs) -> None:
+        (a,), (b,) = pairs.numbers(trait)
+        pairs.levels[:, trait.aspect] = np.where(a == b, a, Level.DIFFERENT) * (a * b > 0)
+        pairs.show(trait.fields[0], a * b > 0, a == b)
+
+
+PLURALITY = Plurality()
