@@ -27,11 +27,11 @@ CONSTANTS = {
     "plan.study": "LEAST_STEP",
     "plan.keys": "WRONG CARELESS",
     "plan.weights": "SHARED MOST_BITS",
-    "search.again": "KEYS LARGEST_BLOCK MARGIN",
+    "search.again": "KEYS LARGEST_BLOCK MARGIN MOST_LOSS",
     "examine.examiner": "RANDOM_PAIRS",
     "model.classes": "CARELESSNESS MOVING UNLIKE COINCIDENCE FEW SOME COPIES",
-    "model.mixture": "PRIOR_PAIRS PRIOR_RECORDS MOST_UNUSUAL",
-    "model.judge": "ROUNDS MOST_RECORDS PLAUSIBLE",
+    "model.mixture": "PRIOR_PAIRS PRIOR_RECORDS MOST_UNUSUAL FEWEST_COPIES",
+    "model.judge": "ROUNDS MOST_RECORDS PLAUSIBLE TWICE",
     "model.weights": "PLAIN_PAIR ANCHOR_PAIRS",
 }
 

@@ -8,6 +8,7 @@ from linkage.pipeline.spec import TOP_SCORE, Cutoffs
 # Shares of the expected links: that lie below the lower cutoff when there is room; and that the model
 # would have got right but may be given up to keep the dubious zone within its share of B.
 _MISSED, _FORGONE, _DUBIOUS_SHARE = 0.0005, 0.003, 0.045
+_AN_HOUR = 400  # No link is given up to shorten a queue of fewer pairs.
 _WORTH_A_LOOK, SURE = 0.002, 0.9
 _MIDDLE = 7500  # A few pairs cannot place the cutoffs, so they stay on either side of this.
 
@@ -26,7 +27,7 @@ def starting_cutoffs(score: Array, probability: Array, demoted: Array, count_b: 
 
     links, pairs, clear = below(probability), below(np.ones(len(score))), below(~demoted)
     gains, expected = below(np.maximum(2 * probability - 1, 0)), max(probability.sum(), 1)
-    room = _DUBIOUS_SHARE * count_b
+    room = max(_DUBIOUS_SHARE * count_b, _AN_HOUR)
     idle, even, sure = (
         len(steps) - 1 - int(np.argmax((share * pairs - links)[::-1])) for share in (_WORTH_A_LOOK, 0.5, SURE)
     )

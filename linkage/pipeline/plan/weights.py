@@ -17,13 +17,14 @@ def information(studied: Study) -> Array:
     """The bits that agreement on each part gives, less where a household shares it."""
     weights = []
     for trait in studied.traits:
-        vocabularies = trait.kind.vocabularies(studied.a.words[:20_000, trait.words])
-        for _, aspect, (word, values) in zip(
-            trait.parts, trait.kind.aspects, vocabularies.items(), strict=False
-        ):
+        a, b = (trait.kind.vocabularies(each.words[:20_000, trait.words]) for each in (studied.a, studied.b))
+        words = list(a)
+        if len(trait.parts) == 1:  # Of a date that lacks its day, the year tells.
+            words.sort(key=lambda word: min(a[word].any(axis=1).mean(), b[word].any(axis=1).mean()) < 0.1)
+        for _, aspect, word in zip(trait.parts, trait.kind.aspects, words, strict=False):
             bits = np.clip(-np.log2(studied.frequencies.agreement[trait.word + word]), 0.5, MOST_BITS)
-            words = (np.count_nonzero(values) + 1) / (values.any(axis=1).sum() + 1)
-            weights.append(bits * words * (SHARED if Kin.HOUSEHOLD in aspect.shared_by else 1))
+            many = (np.count_nonzero(a[word]) + 1) / (a[word].any(axis=1).sum() + 1)
+            weights.append(bits * many * (SHARED if Kin.HOUSEHOLD in aspect.shared_by else 1))
     return np.array(weights)
 
 

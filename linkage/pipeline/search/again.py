@@ -5,6 +5,7 @@ own values are rare, so that a rare name is sought alone and a common one with a
 ranked by the bits of information in the atoms that agree, which Dice knows nothing of.
 """
 
+from linkage.pipeline.search.shortlist import KEPT
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
@@ -25,8 +26,12 @@ from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.threads import ordered_map
 
 GOOD_SCORE = 8500  # a record that has such a candidate is not sought again
+CROWDED = (
+    7000  # unless even the last on its shortlist scores this, so that better ones may have found no room
+)
 KEYS, MOST_ATOMS, LARGEST_BLOCK = 48, 18, 60
 MARGIN = 6  # bits by which a pair may fall short of singling out one record of A
+MOST_LOSS = 1.5  # bits. Errors come together, and the pairs still to be found have more than the sure ones.
 _TRIALS, _ROOM, _UNIT = 4096, 200_000, 16
 
 
@@ -45,6 +50,8 @@ def search_again(search: Search, studied: Study, found: Pairs) -> Pairs:
     best = found.take(group_starts(found.row_b))
     sure, wanted = best.take(best.score >= GOOD_SCORE), np.ones(count_b, bool)
     wanted[sure.row_b] = False
+    last = found.take(np.arange(KEPT - 1, len(found))[found.row_b[KEPT - 1 :] == found.row_b[: 1 - KEPT]])
+    wanted[last.row_b[last.score >= CROWDED]] = True
     held = narrowed(search.held.atoms)
     if not wanted.any():
         return best.take(wanted[:0])
@@ -107,7 +114,12 @@ def _learn(search: Search, studied: Study, sure: Pairs, sought: int) -> Lessons:
     rare, crowd = round(_UNIT * (size - np.log2(block))), np.log2(max(sought / (_ROOM + len(search.held)), 1))
     keys = _choose_keys(studied, bits, wrong, rare)
     return Lessons(
-        bits, frozen(gains), frozen(losses / 2, np.int16), keys, rare, round(_UNIT * (size - MARGIN + crowd))
+        bits,
+        frozen(gains),
+        frozen(np.minimum(losses / 2, _UNIT * MOST_LOSS), np.int16),
+        keys,
+        rare,
+        round(_UNIT * (size - MARGIN + crowd)),
     )
 
 

@@ -52,8 +52,9 @@ def compare_dates(trait: Trait, pairs: Pairs) -> None:
     levels, (a, b) = pairs.levels[:, trait.aspect], pairs.numbers(trait)
     np.copyto(levels, levels_of(pairs.a, pairs.b, pairs.dice, trait.word, trait.part), where=levels != EXACT)
     gap = np.maximum(a[0] - b[1], b[0] - a[1])  # days between the two spans
-    sure = (a[2] * b[2] > 0) & (np.maximum(a[0], b[0]) < _LAST_SURE)
-    gap = np.where(sure, gap, np.minimum(gap, abs(gap - _CENTURY)))
+    # Two hundred years are a slip in the century, since nobody lives to see both.
+    sure = (a[2] * b[2] > 0) & (np.maximum(a[0], b[0]) < _LAST_SURE) & (gap < 1.5 * _CENTURY)
+    gap = np.where(sure | (gap < 0), gap, abs((gap + _CENTURY // 2) % _CENTURY - _CENTURY // 2))
     dated = a[0] * b[0] > 0
     levels[((levels == Level.YEAR) | (levels == Level.YEAR_SLIP)) & dated & (gap < 2.5 * _YEAR)] = (
         Level.YEAR_NEAR
