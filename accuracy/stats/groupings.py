@@ -10,7 +10,7 @@ from accuracy.stats.bias import Grouping, by_value
 from accuracy.stats.frame import Frame, Indices
 from linkage.pipeline.clean.survey import Surveyor
 from linkage.pipeline.export.coarse import states
-from linkage.pipeline.kinds import kind_of
+from linkage.pipeline.kinds import graded_fields, kind_of
 from linkage.pipeline.resolve.clusters import clusters_of
 from linkage.pipeline.shared.stored import StoredRun
 from linkage.pipeline.shared.text import hash_texts
@@ -28,7 +28,7 @@ def cleaned_fields(run: StoredRun) -> dict[Field, pa.ChunkedArray]:
     survey = surveyor.finish()
     return {
         field: pa.chunked_array([survey.clean(field, batch[field.name]) for batch in batches], pa.string())
-        for field in run.spec.fields
+        for field in graded_fields(run.spec)
     }
 
 
@@ -47,7 +47,7 @@ def people_of(frame: Frame, fields: dict[Field, pa.ChunkedArray]) -> Indices:
 
 def standard_groupings(fields: dict[Field, pa.ChunkedArray]) -> Iterator[tuple[str, str, Grouping]]:
     """Each with how it groups (`value`, `decade`, `state` or `gaps`), and its field's name."""
-    birth = next((field for field in fields if field.kind in ("date", "year")), None)
+    birth = next((field for field in fields if field.kind in ("date", "year", "age")), None)
     for field, values in fields.items():
         if field is birth:
             yield (
@@ -57,7 +57,7 @@ def standard_groupings(fields: dict[Field, pa.ChunkedArray]) -> Iterator[tuple[s
             )
         elif field.kind == "municipality" and _ibge_codes(values):
             yield "state", field.name, by_value(states(values))
-        elif kind_of(field).exact:
+        elif kind_of(field).exact and not kind_of(field).numbers:
             yield "value", field.name, by_value(values)
     if fields:
         gaps = np.sum([pc.equal(values, "").to_numpy() for values in fields.values()], axis=0)

@@ -10,12 +10,15 @@ from django.utils.translation import gettext_lazy as _
 from linkage.models import Mapping
 from linkage.pipeline.clean.preview import Preview, preview
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.kinds import KINDS
+from linkage.pipeline.guess.subjects import names_mothers
+from linkage.pipeline.kinds import KINDS, graded_fields, kind_of
 from linkage.pipeline.kinds.headers import words
-from linkage.pipeline.spec import MOST_FIELDS, Field, Side, Spec
+from linkage.pipeline.spec import MOST_FIELDS, SUBJECTS, Field, Side, Spec
 from linkage.services import datasets, mappings
 
 KIND_NAMES = {key: _(kind.title.template) for key, kind in KINDS.items()}
+CARRIED = ("missing", "codes_a", "codes_b")  # kept by the form, which has no control for them
+OFFERED = [(key, title) for key, title in KIND_NAMES.items() if KINDS[key].offered]
 LAYOUT_NAMES = {"dmy": _("Day, month, year"), "mdy": _("Month, day, year"), "ymd": _("Year, month, day")}
 
 
@@ -39,8 +42,9 @@ class Cell:
 
 class FieldForm(forms.Form):
     name = forms.CharField(label=_("Field name"), max_length=60, required=False)
-    kind = forms.ChoiceField(label=_("Kind"), choices=KIND_NAMES.items())
+    kind = forms.ChoiceField(label=_("Kind"), choices=OFFERED)
     weight = forms.FloatField(label=_("Weight"), required=False, min_value=0.001, max_value=1000)
+    tolerance = forms.FloatField(label=_("Tolerance"), required=False, min_value=0)
 
     def __init__(self, data: QueryDict, prefix: str, mapping: Mapping) -> None:
         super().__init__(data, prefix=prefix)
@@ -58,9 +62,16 @@ class FieldForm(forms.Form):
         layouts = [
             given.get(f"layout_{side}") or None if KINDS[kind].has_layout else None for side in ("a", b)
         ]
-        name = given.get("name") or "_".join(words(" ".join(columns[0][:1])).split()) or kind
-        missing = tuple(self.data.getlist(self.add_prefix("missing")))  # type: ignore[attr-defined]
-        return Field(name, kind, columns[0], columns[1], given.get("weight"), layouts[0], layouts[1], missing)
+        name = given.get("name") or "_".join(words(" ".join([*columns[0], *columns[1]][:1])).split()) or kind
+        listed: dict[str, Any] = {key: tuple(self.data.getlist(self.add_prefix(key))) for key in CARRIED}  # type: ignore[attr-defined]
+        field = Field(name, kind, columns[0], columns[1], given.get("weight"), layouts[0], layouts[1])
+        return replace(field, tolerance=given.get("tolerance"), **listed)
+
+    def dated(self) -> bool:
+        return KINDS[self.field().kind].has_layout
+
+    def carried(self) -> list[tuple[str, str]]:
+        return [(key, value) for key in CARRIED for value in getattr(self.field(), key)]
 
     def declared(self) -> Field:
         """As it will be once confirmed."""
@@ -88,6 +99,8 @@ class MappingForm(forms.Form):
         for side, dataset in mapping.datasets.items():
             choices = [("", _("None: use row numbers")), *((column, column) for column in dataset.columns)]
             self.fields[f"id_{side}"] = forms.ChoiceField(choices=choices, required=False)
+            subjects = [(subject, subject) for subject in SUBJECTS]
+            self.fields[f"subject_{side}"] = forms.ChoiceField(choices=subjects, required=False)
         prefixes = [p for p in dict.fromkeys(data.getlist("rows")) if p.isalnum() and p != data.get("remove")]
         self.rows = [FieldForm(data, prefix, mapping) for prefix in prefixes[:MOST_FIELDS]]
         if ("add" in data or not self.rows) and len(self.rows) < MOST_FIELDS:
@@ -98,8 +111,8 @@ class MappingForm(forms.Form):
     def showing(cls, spec: Spec, mapping: Mapping) -> "MappingForm":
         """Of the missing values, the form carries only those that the mapping does not hold yet."""
         data = QueryDict(mutable=True)
-        data.update({"id_a": spec.id_a or "", "id_b": spec.id_b or ""})
-        for place, field in enumerate(spec.fields):
+        data.update({name: getattr(spec, name) or "" for name in ("id_a", "id_b", "subject_a", "subject_b")})
+        for place, field in enumerate(field for field in spec.fields if kind_of(field).offered):
             data.appendlist("rows", f"f{place}")
             held = mappings.inheriting(replace(field, missing=()), mapping.asked).missing
             new = tuple(value for value in field.missing if value not in held)
@@ -111,13 +124,23 @@ class MappingForm(forms.Form):
     def ids(self) -> list[tuple[Side, str, forms.BoundField]]:
         return [(side, dataset.name, self[f"id_{side}"]) for side, dataset in self.mapping.datasets.items()]
 
+    def subjects(self) -> list[tuple[Side, str | None]]:
+        """For each file: whom its records stand for, or None if it names no mother to choose."""
+        return [
+            (
+                side,
+                self.data.get(f"subject_{side}", "")
+                if self.mapping.dataset_b and names_mothers(file.columns)
+                else None,
+            )
+            for side, file in self.mapping.datasets.items()
+        ]
+
     def spec(self) -> Spec:
         """Raises InputError with what is left to do."""
         if not all([self.is_valid(), *(row.is_valid() for row in self.rows)]):
             raise InputError("Correct the settings marked below.")
         fields = tuple(field for field in map(FieldForm.field, self.rows) if field.a or field.b)
-        if not fields:
-            raise InputError("Choose at least one field to compare.")
         for cell in (cell for row in self.rows for cell in row.cells()):
             dataset = self.mapping.datasets[cell.side]
             # In a longer file, the rows further down may yet settle the layout.
@@ -129,4 +152,10 @@ class MappingForm(forms.Form):
                 )
         id_a = self.cleaned_data["id_a"] or None
         id_b = self.cleaned_data.get("id_b", id_a) or None
-        return Spec(fields, id_a, id_b, dedupe=self.mapping.dataset_b is None)
+        subjects: dict[str, Any] = {
+            name: self.cleaned_data.get(name) or None for name in ("subject_a", "subject_b")
+        }
+        spec = replace(Spec(fields, id_a, id_b, dedupe=self.mapping.dataset_b is None), **subjects)
+        if not graded_fields(spec):
+            raise InputError("Choose at least one field to compare.")
+        return spec

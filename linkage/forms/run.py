@@ -14,8 +14,10 @@ from linkage.models.runs import METHOD_NAMES, Backend, Engine
 from linkage.pipeline.decide.rules import default_rules, parse_rules
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.kinds import atom_names, traits_of
+from linkage.pipeline.kinds.requirement import with_requirements
 from linkage.pipeline.plan.keys import paper_keys, parse_keys
 from linkage.pipeline.spec import TOP_SCORE, Method, Spec
+from linkage.services import mappings
 
 RUN_OPTIONS = ("name", "backend", "split", "engine")
 
@@ -57,6 +59,16 @@ class RunForm(forms.Form):
         help_text=_(
             "Tick this if nobody appears twice in B, as in a register of deaths. Leave it for admissions "
             "or notifications."
+        ),
+    )
+    require = LinesField(
+        label=_("Requirements"),
+        required=False,
+        max_length=5_000,
+        widget=forms.Textarea({"rows": 2, "spellcheck": "false"}),
+        help_text=_(
+            "One a line, such as b.died >= a.last_seen. A pair that breaks one is never linked. "
+            "A blank passes."
         ),
     )
     key_a = forms.ChoiceField(label=_("Identifier in A"), required=False)
@@ -111,7 +123,7 @@ class RunForm(forms.Form):
             self.fields[f"key_{side}"].choices = columns  # type: ignore[attr-defined]
         unused = {"one_to_one", "key_b"} if mapping.dataset_b is None else set()
         if mapping.dataset_a.encoded:  # the files settled these when they were encoded
-            unused |= {"method", "key_a", "key_b", "key_only"}
+            unused |= {"method", "key_a", "key_b", "key_only", "require"}
             unused |= set() if self.spec.method is Method.RULES else {"rules"}
         if not settings.SPARK_MASTER:
             unused.add("engine")
@@ -139,6 +151,8 @@ class RunForm(forms.Form):
         field = None
         try:
             self.spec = self._chosen_spec()
+            field = "require"
+            mappings.fitted(self.mapping, with_requirements(self.spec))
             field = "blocking"
             if self.spec.blocking:
                 parse_keys(self.spec)

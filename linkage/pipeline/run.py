@@ -29,6 +29,7 @@ from linkage.pipeline.model.classes import prior_model
 from linkage.pipeline.model.judge import plausible
 from linkage.pipeline.plan.costs import Preview, preview_of
 from linkage.pipeline.plan.keys import parse_keys
+from linkage.pipeline.plan.other_subject import suggestions
 from linkage.pipeline.plan.plan import make_plan
 from linkage.pipeline.plan.study import Study, study
 from linkage.pipeline.search.again import search_again
@@ -36,10 +37,10 @@ from linkage.pipeline.search.rescue import rescue
 from linkage.pipeline.search.shortlist import Pairs
 from linkage.pipeline.search.stream import Executor, Search, compare_all
 from linkage.pipeline.shared.progress import Progress, Tracker
-from linkage.pipeline.shared.results import Columns, Labels
+from linkage.pipeline.shared.results import Columns, Labels, Reason
 from linkage.pipeline.shared.stored import StoredRun
-from linkage.pipeline.spec import Method, Side, Spec
-from linkage.pipeline.store.finish import Facts, finish
+from linkage.pipeline.spec import SIDES, Method, Side, Spec
+from linkage.pipeline.store.finish import Facts, Input, finish, unused_columns
 from linkage.pipeline.store.out_folder import OUTPUTS
 from linkage.pipeline.store.workspace import file_digest, workspace
 
@@ -136,7 +137,17 @@ def _perform(job: _Job, work: Path, out: Path) -> StoredRun:
         ranked = rank(plan, studied, examined, prior)
 
         track.start("write")
-        inputs = [(source.name, digests[source.path].result()) for source in sources]
+        matches = int(
+            np.sum(
+                (ranked.candidates.score >= ranked.cutoffs.upper) & (ranked.candidates.reason == Reason.NONE)
+            )
+        )
+        foreseen.warnings.extend(suggestions(sources, spec, matches, min(each.rows for each in spools), work))
+        track.warn(foreseen.warnings)
+        inputs = [
+            Input(source.name, digests[source.path].result(), unused_columns(source, spec, side))
+            for side, source in zip(SIDES, sources, strict=True)
+        ]
         facts = Facts(inputs, spools, plan, foreseen, rescued, backend_of(devices), track)
         return finish(out, ranked, filters, known, facts)
 

@@ -67,11 +67,11 @@ def run_of_earlier_versions(mapping: Mapping) -> Run | None:
     return None if mapping.runs.exists() else runs.order_by("pk").last()
 
 
-def guessed(mapping: Mapping) -> Spec:
+def guessed(mapping: Mapping, **subjects: str) -> Spec:
     """With no field when nothing is recognised: the user then chooses them."""
     a, b = mapping.dataset_a, mapping.dataset_b
     try:
-        return guess_spec(datasets.first_rows(a), datasets.first_rows(b) if b else None)
+        return guess_spec(datasets.first_rows(a), datasets.first_rows(b) if b else None, **subjects)
     except InputError:
         return Spec(dedupe=b is None)
 
@@ -102,12 +102,14 @@ def _same_columns(one: Mapping, other: Mapping) -> bool:
 
 
 def _for_new_files(spec: Spec) -> Spec:
-    """A later extract may write its dates another way, so an answer about one file is not passed on."""
+    """A later extract may write its dates or codes another way, so such answers are not passed on."""
     fields = [
         replace(
             field,
             layout_a=field.layout_a if len(field.a) > 1 else None,
             layout_b=field.layout_b if len(field.b) > 1 else None,
+            codes_a=(),
+            codes_b=(),
         )
         for field in spec.fields
     ]

@@ -190,7 +190,7 @@ def _readable(version: Dataset) -> "tuple[files.Source, Array] | None":
     run, side = used
     records, spec = open_run(run.folder).all_records(side), run.asked
     columns = {name: pa.repeat("", len(records)) for name in spec.columns(side)}
-    columns |= {field.columns(side)[0]: records[field.name] for field in spec.fields}
+    columns |= {field.columns(side)[0]: records[field.name] for field in spec.fields if field.columns(side)}
     columns |= {name: records["id"] for name in [spec.id_column(side)] if name}
     filled = np.flatnonzero(np.any([np.asarray(values) != "" for values in columns.values()], axis=0))
     return open_table(pa.table(columns).take(filled), version.name), records["row"].to_numpy()[filled]

@@ -7,11 +7,12 @@ from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
 
 from linkage import access, audit
-from linkage.forms.mapping import KIND_NAMES
+from linkage.forms.mapping import OFFERED
 from linkage.models import Project
 from linkage.pipeline.encode.files import make_key
 from linkage.pipeline.encode.ids import check_id_column
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.kinds import KINDS, traits_of
 from linkage.pipeline.spec import SIDES, Field, Spec, to_toml
 
 ROWS = 9
@@ -35,7 +36,9 @@ class SpecForm(forms.Form):
         usual = [*USUAL.items(), *[("", "code")] * ROWS]
         for row, (header, kind) in enumerate(usual[:ROWS]):
             self.fields[f"kind_{row}"] = forms.ChoiceField(
-                label=_("Kind"), choices=KIND_NAMES.items(), initial=kind
+                label=_("Kind"),
+                choices=[each for each in OFFERED if KINDS[each[0]].words and not KINDS[each[0]].alone],
+                initial=kind,
             )
             for side in "ab":
                 self.fields[f"{side}_{row}"] = forms.CharField(required=False, max_length=200, initial=header)
@@ -54,6 +57,7 @@ class SpecForm(forms.Form):
         if not fields:
             raise InputError("Choose at least one field to compare.")
         spec = Spec(tuple(fields), given["id_a"] or None, given["id_b"] or None)
+        traits_of(spec)  # Refuses a field that lacks a column.
         for side in SIDES:
             check_id_column(spec, side)
         return spec

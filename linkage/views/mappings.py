@@ -73,6 +73,8 @@ def _other_spec(request: HttpRequest, mapping: Mapping) -> Spec:
         if file is None or (file.size or 0) > LARGEST_SPEC:
             raise InputError("Choose a spec file, such as a run's spec.toml.")
         return from_toml(file.read().decode("utf-8-sig", "replace"))
+    if choice in ("mother_a", "mother_b"):
+        return mappings.guessed(mapping, **{f"subject_{choice[-1]}": "mother"})
     earlier = next((other for other in mappings.reusable(mapping) if str(other.pk) == choice), None)
     return earlier.asked if earlier else mappings.guessed(mapping)
 

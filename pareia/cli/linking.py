@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from linkage.pipeline.encode.files import EncodedFile, Source, open_source, shared_spec
-from linkage.pipeline.errors import InputError
+from linkage.pipeline.errors import InputError, Message
 from linkage.pipeline.guess.mapping import Columns, guess_spec
 from linkage.pipeline.kinds import kind_of
+from linkage.pipeline.kinds.requirement import with_requirements
 from linkage.pipeline.plan.costs import Preview
 from linkage.pipeline.run import link, preview
 from linkage.pipeline.shared.progress import Progress
 from linkage.pipeline.shared.stored import StoredRun
-from linkage.pipeline.spec import DATE_LAYOUTS, Method, Spec, read_spec
+from linkage.pipeline.spec import DATE_LAYOUTS, SIDES, Method, Spec, read_spec
 
 COMPILING = "Compiling kernels for this machine. That takes under a minute, the first time only."
 
@@ -35,6 +36,14 @@ def add_run_options(parser: ArgumentParser) -> None:
         help="a shared identifier, linked exactly first; A's name, then B's",
     )
     add("--key-only", action="store_true", help="link on --key and compare nothing else")
+    add("--require", action="append", metavar="RULE", help="a veto, such as 'b.died >= a.last_seen'")
+    add(
+        "--without",
+        action="append",
+        metavar="FIELD",
+        default=[],
+        help="a field to leave out; may be repeated",
+    )
     add("--dates", choices=DATE_LAYOUTS, help="the order of dates that could be read two ways")
     add("--block", action="append", metavar="KEY", help="a blocking key, or `paper`; may be repeated")
     add("--exhaustive", action="store_true", help="search all pairs, whatever block they are in")
@@ -81,21 +90,30 @@ def with_dates(spec: Spec, layout: str | None) -> Spec:
 def _spec(options: Namespace, a: Source, b: Source | None) -> Spec:
     if len(options.key or ()) > 2 or (options.key_only and not options.key):
         raise InputError("--key takes one column, or A's and then B's; --key-only needs it.")
+    subjects = {name: vars(options).get(name) for name in ("subject_a", "subject_b")}
     if options.spec:
         spec = read_spec(options.spec)
     elif isinstance(a, EncodedFile) or isinstance(b, EncodedFile):
         spec = Spec()
     else:
-        spec = Spec(id_a=Columns(a).id, id_b=Columns(b or a).id) if options.key_only else guess_spec(a, b)
+        spec = (
+            Spec(id_a=Columns(a).id, id_b=Columns(b or a).id)
+            if options.key_only
+            else guess_spec(a, b, **subjects)
+        )
     given: dict[str, Any] = {name: getattr(options, name) for name in ("method", "lower", "upper", "rescue")}
     given |= {"one_to_one": options.one_to_one or None, "exhaustive": options.exhaustive or None}
     given["blocking"] = options.block and tuple(options.block)
+    given |= subjects | {"require": (*spec.require, *(options.require or ())), "dedupe": b is None}
+    if unknown := set(options.without) - {field.name for field in spec.fields}:
+        raise InputError("No field is named %(field)s.", field=min(unknown))
+    spec = replace(spec, fields=tuple(field for field in spec.fields if field.name not in options.without))
     if options.key:
         spec = replace(spec, key_a=options.key[0], key_b=options.key[-1])
         others = tuple(field for field in spec.fields if field.a != (spec.key_a,))
         spec = spec.with_fields(() if options.key_only else others)
-    spec = with_dates(replace(spec, **{k: v for k, v in given.items() if v is not None}), options.dates)
-    spec = shared_spec(a, b, spec)
+    spec = shared_spec(a, b, replace(spec, **{k: v for k, v in given.items() if v is not None}))
+    spec = with_dates(with_requirements(spec), options.dates)
     if options.method not in (None, spec.method):
         raise InputError("These files were encoded for the %(method)s method.", method=spec.method)
     return spec
@@ -128,6 +146,19 @@ def _show_result(run: StoredRun) -> None:
         f"\nCutoffs {run.cutoffs.lower} and {run.cutoffs.upper}: {counts['match']:,} matches, "
         f"{counts['dubious']:,} dubious, {counts['non_match']:,} non-matches."
     )
+    for side, file in zip("AB", run.summary["inputs"][: 2 - run.spec.dedupe], strict=False):
+        if file["unused"]:
+            print(f"Not used from {side}: {', '.join(file['unused'])}")
+    for field in run.spec.fields:
+        for side in (side for side in SIDES if field.codes(side)):
+            codes = ", ".join(f"{old} as {new}" for old, new in list(field.codes(side).items())[:8])
+            print(f"In {side.upper()}, {field.name} was read in the other file's codes: {codes}")
+    for each in run.summary["cannot_be"]:
+        print(f"A link is {each['factor']:,.0f} times less likely with: {Message(**each['rule']).render()}.")
+    if counts["vetoed"]:
+        print(f"{counts['vetoed']:,} candidates break a requirement: see vetoed.csv.")
+    if counts["copies"]:
+        print(f"{counts['copies']:,} linked records have a copy in A: see copies.csv.")
     if loss.lost:
         print(
             f"Blocking hid {loss.lost:,.0f} or more links, judging by a search for {loss.searched:,} records."

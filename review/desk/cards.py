@@ -25,6 +25,11 @@ HINTS = {
     Reason.RELATIVE: _("These may be twins, siblings, or parent and child."),
     Reason.WEAK: _("What agrees is too little or too common."),
     Reason.TAKEN: _("This candidate was given to a better pair."),
+    Reason.IMPOSSIBLE: _("The dates cannot all be right: one lies after a death, or before a birth."),
+    Reason.MADE_UP: _("One of the names looks made up."),
+    Reason.OTHER_TWIN: _("The birth orders differ, so these may be twins."),
+    Reason.CENTURY: _("The birth dates are a century apart."),
+    Reason.VETOED: _("This pair breaks one of the run's requirements."),
 }
 
 
@@ -90,7 +95,8 @@ def card_of(queue: Queue, row_b: int, rows: list[int], view: View) -> Card:
             )
             for (field, title), dice in zip(named, pairs.similarity[at].tolist(), strict=True)
         ]
-        row, hint = other["row"], "" if view.blind or at else str(HINTS.get(Reason(pairs.reason[at]), ""))
+        row, why = other["row"], Reason(pairs.reason[at])
+        hint = "" if view.blind or (at and why < Reason.IMPOSSIBLE) else str(HINTS.get(why, ""))
         known = (view.known or {}).get(row)
         if known and view.blind and not (known.verdict.ruled or known.changed):
             known = None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from django.db.models import TextChoices
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from linkage.pipeline.kinds import kind_of
@@ -33,6 +34,12 @@ class Compared:
     pieces: list[Piece]
     masked: bool
     typed: tuple[str, str] | None  # where the pieces are dates that were rewritten to line up
+    checked: bool = False  # The values are not meant to be equal, only to be possible together.
+
+    def verdict(self) -> str:
+        if self.checked and self.finding is not Finding.MISSING:
+            return gettext("Possible") if self.finding is Finding.SAME else gettext("Cannot be")
+        return str(self.finding.label)
 
     def top(self) -> SafeString:
         return _marked([(piece.top, piece.bottom, piece.differs) for piece in self.pieces])
@@ -75,7 +82,7 @@ def compare(field: Field, title: str, values: tuple[str, str] | None, dice: int,
         similar = dice >= CLOSE
         if values and kind.is_name:
             # Dice would call two siblings' names similar, and a name that lost two surnames different.
-            similar = not any(piece.words and piece.top and piece.bottom for piece in pieces)
+            similar = dice == TOP_SCORE or not any(each.words and each.top and each.bottom for each in pieces)
         finding = Finding.SIMILAR if similar else Finding.DIFFERENT
         if values and not any(piece.differs for piece in pieces):
             finding = Finding.SAME
@@ -86,4 +93,4 @@ def compare(field: Field, title: str, values: tuple[str, str] | None, dice: int,
     similarity = None
     if values is None and dice >= 0:  # Two unequal codes share some bits by chance, which means nothing.
         similarity = 0 if kind.exact and dice < TOP_SCORE else dice // 100
-    return Compared(field.name, title, kind.wide, finding, similarity, pieces, masked, typed)
+    return Compared(field.name, title, kind.wide, finding, similarity, pieces, masked, typed, kind.checked)

@@ -75,10 +75,10 @@ class Examiner:
         similarity = np.column_stack([np.empty((len(pairs), 0), np.int16), *compared.similarity.values()])
         kept = slice(None if self.modelled else 0)
         return Examined(
-            pairs.row_a, pairs.row_b, tie_a=a.tie, tie_b=b.tie, keyed=(a.key == b.key) & (b.key != 0),
-            rescued=pairs.rescued, blocks=_shared_blocks(self.plan.keys, a.atoms, b.atoms), dice=compared.dice,
+            pairs.row_a, pairs.row_b, tie_a=a.tie, tie_b=b.tie, content_a=a.content, content_b=b.content,
+            keyed=(a.key == b.key) & (b.key != 0), rescued=pairs.rescued,
+            blocks=_shared_blocks(self.plan.keys, a.atoms, b.atoms), dice=compared.dice,
             similarity=similarity, whole=whole, commonness=common,
-            content_a=a.content, content_b=b.content,
             levels=compared.levels[:, kept], ratios=compared.ratios[:, kept], doubts=compared.doubts,
         )  # fmt: skip
 
@@ -90,8 +90,8 @@ class Examiner:
         if own_name(traits):
             dice[:, :2] = part_dices(a.parts[:, :2], b.parts[:, :2], swappable(traits))
         pairs = Pairs(
-            traits, frequencies, self._concealed, a=a.words, b=b.words, numbers_a=a.numbers, numbers_b=b.numbers,
-            equivalents=self._equivalents, dice=dice,
+            traits, frequencies, self._concealed, a=a.words, b=b.words,
+            numbers_a=a.numbers, numbers_b=b.numbers, equivalents=self._equivalents, dice=dice,
             similarity={field.name: column for field, column in zip(spec.fields, similarity.T, strict=True)},
             counted=np.column_stack([in_a, in_b & (a.content != b.content)]).astype(np.int8),
             levels=np.zeros(shape, np.uint8), ratios=np.ones(shape, np.float32),

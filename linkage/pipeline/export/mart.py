@@ -21,6 +21,7 @@ from linkage.pipeline.export.write import check_fits, format_of, write_file
 from linkage.pipeline.read import Table
 from linkage.pipeline.read.table import BATCH_ROWS
 from linkage.pipeline.resolve.clusters import clusters_of
+from linkage.pipeline.resolve.copies import shared_links
 from linkage.pipeline.shared.outsiders import compared
 from linkage.pipeline.shared.results import Array, DecidedBy, Decisions, Labels
 from linkage.pipeline.shared.stored import StoredRun
@@ -86,7 +87,7 @@ def write_mart(
     dedupe, contents = run.spec.dedupe, mart.contents
     side: Side = "a" if dedupe else contents.side
     other: Side = "b" if side == "a" else "a"
-    rows = _cluster_rows(run, decisions, labels) if dedupe else _link_rows(run, decisions, side)
+    rows = _cluster_rows(run, decisions, labels) if dedupe else _link_rows(run, decisions, labels, side)
     if contents not in (Contents.ALL_A, Contents.ALL_B):
         kept = rows.linked == (contents is Contents.LINKED)
         rows = _Rows(*(None if array is None else array[kept] for array in vars(rows).values()))  # type: ignore[arg-type]
@@ -148,14 +149,15 @@ def _keys(
     return dict(sorted(named.items())), order
 
 
-def _link_rows(run: StoredRun, decisions: Decisions, side: Side) -> _Rows:
+def _link_rows(run: StoredRun, decisions: Decisions, labels: Labels | None, side: Side) -> _Rows:
     """A record of B comes once, with its best candidate's evidence; one of A comes once for each link."""
     if side == "b":
         decision = _decision_of_each_record(run, decisions)
         return _Rows(np.arange(run.count_b), decision, np.append(decisions.linked, False)[decision])
-    links = np.flatnonzero(decisions.linked)
-    links = links[np.argsort(decisions.row_a[links], kind="stable")]
-    link_counts = np.bincount(decisions.row_a[links], minlength=run.count_a)
+    copies, shared = shared_links(run, decisions, labels)
+    links = np.append(np.flatnonzero(decisions.linked), shared)
+    row_a = np.append(decisions.row_a[decisions.linked], run.candidates.row_a[copies])
+    links, link_counts = links[np.lexsort((links, row_a))], np.bincount(row_a, minlength=run.count_a)
     record = np.repeat(np.arange(run.count_a), np.maximum(link_counts, 1))
     linked = link_counts[record] > 0
     decision = np.full(len(record), -1)

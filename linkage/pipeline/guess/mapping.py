@@ -11,7 +11,7 @@ from linkage.pipeline.guess.values import Sample
 from linkage.pipeline.kinds import KINDS
 from linkage.pipeline.kinds.headers import Meaning
 from linkage.pipeline.read import Table
-from linkage.pipeline.spec import MOST_FIELDS, Field, Side, Spec
+from linkage.pipeline.spec import MOST_FIELDS, Field, Spec
 
 ENOUGH_FIELDS = 4  # with this many known fields, unknown categories are more risk than help
 FEW_VALUES = 30
@@ -40,10 +40,6 @@ def guess_spec(a: Table, b: Table | None, subject_a: str | None = None, subject_
     fields.sort(key=lambda field: _FIRST.index(field.name) if field.name in _FIRST else len(_FIRST))
     named = _named_apart(fields[:MOST_FIELDS])
     return Spec(named, left.id, right.id, dedupe=b is None, subject_a=subject_a, subject_b=subject_b)
-
-
-def unused_columns(spec: Spec, table: Table, side: Side) -> list[str]:
-    return [column for column in table.columns if column not in spec.columns(side)]
 
 
 def _field(about: Meaning, a: list[Sample], b: list[Sample]) -> Field:

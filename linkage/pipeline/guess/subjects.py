@@ -20,3 +20,7 @@ def subject_of(spec: Spec, side: Side) -> str:
     if about and about.kind in ("mother_name", "other_name"):
         return about.subject.removesuffix("_name")
     return ""
+
+
+def names_mothers(columns: list[str]) -> bool:
+    return any(about and about.subject == "mother_name" for about in map(meaning, columns))

@@ -14,7 +14,8 @@ from linkage.pipeline.spec import Field
 _SHORT = {
     word: short
     for short, *words in map(str.split, (
-        "ST STREET STR SAINT", "RD ROAD", "AV AVENUE AVE AVENIDA AVDA", "DR DRIVE DOUTOR", "LN LANE", "CT COURT",
+        "ST STREET STR SAINT", "RD ROAD", "AV AVENUE AVE AVENIDA AVDA", "DR DRIVE DOUTOR", "LN LANE",
+        "CT COURT",
         "PL PLACE", "BLVD BOULEVARD", "HWY HIGHWAY", "PKWY PARKWAY", "TER TERRACE", "CIR CIRCLE", "SQ SQUARE",
         "CRES CRESCENT", "CL CLOSE", "N NORTH", "S SOUTH SAO", "E EAST", "W WEST", "R RUA", "AL ALAMEDA",
         "TV TRAVESSA TRAV", "PC PRACA PCA", "ROD RODOVIA", "EST ESTRADA ESTR", "QD QUADRA", "LT LOTE",

@@ -154,6 +154,7 @@ class Kind:
     lifelong = False  # it stays the same all through a life, and differs between people
     exact = True  # two values are equal or not
     coded = True  # files write one value in several ways, so only the engine can say whether two agree
+    checked = False  # two values need not agree, only be possible together
     wide = False  # its values need room on a page
     even = False  # no real value stands far above the next commonest, as a capital does among towns
     has_layout = False

@@ -1,6 +1,6 @@
 """Dates at which someone was alive, and the date of their death: what cannot be.
 
-Registration, laboratory and billing dates can follow a death, so only the headers below count as signs of life.
+Registration, laboratory and billing dates can follow a death, so they are no signs of life.
 """
 
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ _ALIVE = (
 class Event(Kind):
     key, title = "alive_date", Message("Date seen alive")
     headers = {"alive_date": rf"{_WHEN} ?(?:{_ALIVE})|(?:{_ALIVE})(?: ?{_WHEN})?"}
-    values, alone, has_layout = DATED, True, True
+    values, alone, has_layout, checked = DATED, True, True, True
     needs: Sequence[str] = ("death_date",)
     words, parts, atoms, paper_bits = 0, (), {}, 0
     numbers = 3  # days: the first event, the last sign of life, and death

@@ -35,7 +35,8 @@ def with_requirements(spec: Spec) -> Spec:
     for rule in spec.require:
         if not (found := _RULE.fullmatch(rule)) or found[1] == found[4]:
             raise InputError(
-                "A requirement compares a column of each file, as in b.died >= a.last_seen. This does not: %(rule)s",
+                "A requirement compares a column of each file, as in b.died >= a.last_seen. "
+                "This does not: %(rule)s",
                 rule=rule,
             )
         a, test, b = found[2], found[3], found[5]
@@ -53,7 +54,7 @@ def with_requirements(spec: Spec) -> Spec:
 
 class Requirement(Kind):
     key, title = "requirement", Message("Requirement")
-    heading, has_layout, offered = title, True, False
+    heading, has_layout, offered, checked = title, True, False, True
     words, numbers, parts, atoms, aspects, paper_bits = 0, 2, (), {}, (), 0
 
     def survey(self, field: Field, sampled: Sampled) -> Habits:
@@ -70,7 +71,8 @@ class Requirement(Kind):
             return {"holds": "numbers"} if len(given) else {}
         if field.test not in ("=", "!="):
             raise InputError(
-                "Column %(column)s of %(file)s holds neither dates nor numbers, so only = and != can be required.",
+                "Column %(column)s of %(file)s holds neither dates nor numbers, "
+                "so only = and != can be required.",
                 column=sampled.column(field),
                 file=sampled.file,
             )

@@ -70,7 +70,7 @@ def judge(spec: Spec, prior: Model, pairs: Examined, count_b: int) -> Judged:
 
 
 def _one_of_each(pairs: Examined, odds: Array, record: Array) -> Array:
-    """For each B record, whether it is the first of a person's: by its sure partner, or else by its values."""
+    """For each B record, whether it is a person's first: by its sure partner, or else by its values."""
     best = leaders(odds, record)
     person = np.where(odds[best] > _SURE_ODDS, pairs.row_a[best], pairs.content_b[best])
     first = np.zeros(len(best), bool)

@@ -89,7 +89,8 @@ def rounds(prior: Model, evidence: Evidence) -> Iterator[tuple[Model, float]]:
         shares[PEOPLE] /= shares[PEOPLE].sum()
         shares[RELATIVES] /= records + PRIOR_RECORDS
         model = replace(
-            prior, alike=alike, chance=chance, shares=shares, copies=max(copies / (present + PRIOR_RECORDS), FEWEST_COPIES),
+            prior, alike=alike, chance=chance, shares=shares,
+            copies=max(copies / (present + PRIOR_RECORDS), FEWEST_COPIES),
             present=(present + PRIOR_RECORDS * prior.present) / (records + PRIOR_RECORDS),
         )  # fmt: skip
 

@@ -1,4 +1,4 @@
-"""Makes two files speak alike, by what the samples' sure pairs show: category codes, and the order of names."""
+"""Makes two files speak alike, by the samples' sure pairs: in category codes, and the order of names."""
 
 from dataclasses import replace
 

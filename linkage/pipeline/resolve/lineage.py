@@ -111,7 +111,13 @@ def _filters(version: Source, spec: Spec, side: Side) -> Iterator[tuple[pa.Recor
         parts = [part for trait in traits for part in trait.parts]
         yield from ((batch, unpack(batch, version.spec).parts[:, parts]) for batch in version.batches())
         return
-    names = [field.name for trait in traits_of(spec) if not trait.kind.exact for field in trait.fields]
+    names = [
+        field.name
+        for trait in traits_of(spec)
+        if not trait.kind.exact
+        for field in trait.fields
+        if field.columns(side)
+    ]
     masks = bloom.bigram_masks(bloom.OPEN_KEY, "lineage", bloom.PART_BITS, 1)
     for batch in records_of(version, spec, side) if spec.columns(side) else version.batches([]):
         filters = np.zeros((len(batch), len(names), bloom.PART_WORDS), np.uint64)

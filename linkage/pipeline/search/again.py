@@ -5,7 +5,6 @@ own values are rare, so that a rare name is sought alone and a common one with a
 ranked by the bits of information in the atoms that agree, which Dice knows nothing of.
 """
 
-from linkage.pipeline.search.shortlist import KEPT
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
@@ -17,7 +16,7 @@ from linkage.pipeline.plan.keys import Key, redundant_atoms
 from linkage.pipeline.plan.study import Study
 from linkage.pipeline.search.index import block_pairs, build_blocks
 from linkage.pipeline.search.shards import ShardList, merge, narrowed
-from linkage.pipeline.search.shortlist import Pairs
+from linkage.pipeline.search.shortlist import KEPT, Pairs
 from linkage.pipeline.search.stream import Search
 from linkage.pipeline.shared.files import read_array
 from linkage.pipeline.shared.groups import group_starts

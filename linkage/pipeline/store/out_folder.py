@@ -15,7 +15,8 @@ from linkage.pipeline.shared.stored import SPEC, STORE, SUMMARY
 from linkage.pipeline.spec import from_toml, to_toml
 
 LINKS, DUBIOUS, CLUSTERS = "links.csv", "dubious.csv", "clusters.csv"
-OUTPUTS = (SPEC, LINKS, DUBIOUS, CLUSTERS, SUMMARY)
+COPIES, VETOED = "copies.csv", "vetoed.csv"
+OUTPUTS = (SPEC, LINKS, DUBIOUS, CLUSTERS, COPIES, VETOED, SUMMARY)
 REPLACED = "replaced"  # in the work folder: the earlier run's store, on its way out
 
 _PAIR_COLUMNS = ["id_a", "id_b", "row_a", "row_b", "score", "probability", "decided_by"]
@@ -46,7 +47,7 @@ def require_room(out: Path, dedupe: bool) -> None:
     for path in list(_unsealed_run(out)):
         seal(path)
     for name in OUTPUTS:
-        if (dedupe or name != CLUSTERS) and _is_there(out / name) and not _is_ours(out / name):
+        if name != (COPIES if dedupe else CLUSTERS) and _is_there(out / name) and not _is_ours(out / name):
             raise refusal(out, out / name)
     store = out / STORE
     if _is_there(store) and (store.is_symlink() or not store.is_dir()):

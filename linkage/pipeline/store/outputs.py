@@ -1,4 +1,4 @@
-"""Writes links.csv, dubious.csv and clusters.csv."""
+"""Writes a run's CSV files."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +12,10 @@ from linkage.pipeline.decide.links import queue_order
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.examine.afterwards import score_stored
 from linkage.pipeline.resolve.clusters import clusters_of, pairs_within
+from linkage.pipeline.resolve.copies import shared_links
 from linkage.pipeline.shared.durable import replacing
 from linkage.pipeline.shared.outsiders import records
-from linkage.pipeline.shared.results import Array, Columns, DecidedBy, Decisions, Labels
+from linkage.pipeline.shared.results import Array, Columns, DecidedBy, Decisions, Labels, Reason
 from linkage.pipeline.shared.spreadsheets import defused
 from linkage.pipeline.shared.stored import StoredRun
 
@@ -30,7 +31,9 @@ def links_table(run: StoredRun, decisions: Decisions, labels: Labels | None = No
 
 def dubious_table(run: StoredRun, decisions: Decisions) -> pa.Table:
     """People open this one, so no id in it can run as a formula."""
-    table = _table(run, decisions.take(queue_order(decisions)))
+    waiting = decisions.take(queue_order(decisions))
+    reasons = pa.array([None if why is Reason.NONE else why.name.lower() for why in Reason])
+    table = _table(run, waiting).append_column("reason", reasons.take(waiting.reason))
     for place, name in enumerate(("id_a", "id_b")):
         table = table.set_column(place, name, defused(table[name].combine_chunks()))
     return table
@@ -48,14 +51,34 @@ def write_results(run: StoredRun, decisions: Decisions, folder: Path, labels: La
     if run.spec.dedupe:
         tables["clusters"] = clusters_table(run, decisions, labels)
     for name, table in tables.items():
-        with replacing(folder / f"{name}.csv") as temporary:
-            ids = [table[column] for column in table.column_names if column.startswith("id")]
-            plain = not any(pc.any(pc.match_substring_regex(column, '[",\r\n]')).as_py() for column in ids)
-            options = pyarrow.csv.WriteOptions(
-                quoting_header="none", quoting_style="none" if plain else "needed"
-            )
-            pyarrow.csv.write_csv(table, temporary, options)
+        _write(table, folder / f"{name}.csv")
     return len(tables["links"])
+
+
+def write_reports(run: StoredRun, decisions: Decisions, folder: Path, labels: Labels | None) -> int:
+    """copies.csv and vetoed.csv, where there is something to report. Returns the number of copies."""
+    pairs = run.candidates
+    copies, links = shared_links(run, decisions, labels)
+    rows = np.unique(np.column_stack([decisions.row_a[links], pairs.row_a[copies]]), axis=0).T
+    if rows.size:
+        ids = [records(run, "a", each, ["id"])["id"] for each in rows]
+        _write(pa.table([*ids, *rows], ["id_a", "id_copy", "row_a", "row_copy"]), folder / "copies.csv")
+    if len(vetoed := pairs.take(pairs.reason == Reason.VETOED)):
+        by = np.full(len(vetoed), DecidedBy.RULE)
+        table = _table(run, _Links(vetoed.row_a, vetoed.row_b, vetoed.score, vetoed.probability, by))
+        rules = [(at, f"a.{f.a[0]} {f.test} b.{f.b[0]}") for at, f in enumerate(run.spec.fields) if f.test]
+        broken = np.argmax([vetoed.similarity[:, at] == 0 for at, _ in rules], axis=0)
+        why = pa.array([rule for _, rule in rules]).take(broken)
+        _write(table.select(range(5)).append_column("requirement", why), folder / "vetoed.csv")
+    return len(np.unique(np.sort(rows.T), axis=0))
+
+
+def _write(table: pa.Table, path: Path) -> None:
+    texts = [table[name] for name in table.column_names if name.startswith(("id", "requirement"))]
+    plain = not any(pc.any(pc.match_substring_regex(column, '[",\r\n]')).as_py() for column in texts)
+    options = pyarrow.csv.WriteOptions(quoting_header="none", quoting_style="none" if plain else "needed")
+    with replacing(path) as temporary:
+        pyarrow.csv.write_csv(table, temporary, options)
 
 
 def applied_labels(run: StoredRun) -> Labels | None:

@@ -38,7 +38,7 @@ class Date(Kind):
     numbers = 3  # the first and the last day that it could be, and whether the century is known
     atoms = {"": "ymd", "year": "y", "month": "m", "day": "d", "day_month": "md"}
     paper_bits, variety = 40, 10_000
-    aspects = (
+    aspects: Sequence[Aspect] = (
         Aspect(list(Level), Kin.TWIN, telling=(Level.SAME_YEAR, Level.TWO_SLIPS, Level.DIFFERENT)),
         Aspect(list(Rough), Kin.TWIN, list(Rough)[:-1], telling=(Rough.DIFFERENT,)),
     )
@@ -84,7 +84,8 @@ class Date(Kind):
 
     def gather(self, field: Field, fields: Sequence[Field]) -> Trait:
         ages = (each for each in fields if each.kind == AGE.key and (each.a == field.a or each.b == field.b))
-        return Trait(field.name, DATE, (field, *ages))
+        first = next(each for each in fields if each.kind in (DATE.key, YEAR.key))
+        return Trait(field.name, DATE if field == first else _RELATIVE_S, (field, *ages))
 
     def read(self, trait: Trait, typed: Typed) -> Array:
         """int32[6, n]: year, month and day, 0 where missing; and the numbers. An age fills in for a date."""
@@ -120,6 +121,12 @@ class Date(Kind):
     def compare(self, trait: Trait, pairs: Pairs) -> None:
         super().compare(trait, pairs)
         compare_dates(trait, pairs)
+
+
+class RelativesDate(Date):
+    """Any date but the first, such as the mother's birth date, which siblings share."""
+
+    aspects = tuple(replace(aspect, shared_by=Kin.SIBLINGS) for aspect in Date.aspects)
 
 
 class Age(Date):
@@ -219,7 +226,7 @@ def _digits(numbers: Array) -> pa.Array:
     return pc.if_else(numbers > 0, pa.array(numbers).cast(pa.string()), "")
 
 
-DATE, AGE = Date(), Age()
+DATE, AGE, _RELATIVE_S = Date(), Age(), RelativesDate()
 YEAR = Piece("year", Message("Year"), rf"{BIRTH} ?(?:year|yr|y|ano|yyyy)|(?:year|yr|ano|an) ?{BIRTH}|yob")
 MONTH = Piece("month", Message("Month"), rf"{BIRTH} ?(?:month|mon|mo|m|mes|mm)|(?:month|mes) ?{BIRTH}|mob")
 DAY = Piece("day", Message("Day"), rf"(?:{BIRTH} |b|dob)(?:day|d|dia|dd)|(?:day|dia) ?{BIRTH}")

@@ -1,7 +1,6 @@
 """A person's name, whole or in pieces, and the names of their relatives."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -20,22 +19,28 @@ from linkage.pipeline.kinds.name.cleaning import (
     without_newborns,
 )
 from linkage.pipeline.kinds.name.comparing import GIVEN_NAME, KINSHIP, LAST_WORD, MIDDLE_WORDS, compare_names
-from linkage.pipeline.kinds.name.encoding import GIVEN, LAST, SUFFIX, encode_names
+from linkage.pipeline.kinds.name.encoding import GIVEN, LAST, SUFFIX, encode_names, note_other_surnames
 from linkage.pipeline.kinds.name.likeness import Likeness as L
+from linkage.pipeline.kinds.name.own import (
+    ANOTHER,
+    MADE_UP,
+    ORDER,
+    OTHER_GIVEN,
+    OTHER_LAST,
+    compare_own_names,
+)
 from linkage.pipeline.shared.bloom import Slots
 from linkage.pipeline.shared.frequencies import SALT, Frequencies, counts_of
 from linkage.pipeline.shared.placeholders import replaced
-from linkage.pipeline.shared.results import Array, Reason
+from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.text import bytes_of, fold
 from linkage.pipeline.shared.words import whole_words
 from linkage.pipeline.spec import TOP_SCORE, Field
 
-OTHER_GIVEN, OTHER_LAST, ORDER, MADE_UP = range(4)  # the numbers of a person's own name
 _ALIKE = (L.EXACT, L.SPELT, L.NEAR, L.ENDING, L.FAR, L.INITIAL, L.MOVED)
 _GIVEN = (*_ALIKE, L.SWAPPED, L.SHORT, L.FORMER)
 _ALIKE_MIDDLE = (L.EXACT, L.NEAR, L.FAR, L.INITIAL, L.MOVED)
 _NO_MIDDLE = (L.ONE_LACKS, L.BOTH_LACK)
-_OTHER_GIVEN = (L.ENDING, L.FAR, L.MOVED, L.DIFFERENT)
 
 
 def _later_words(shared_by: Kin) -> tuple[Aspect, ...]:
@@ -80,11 +85,11 @@ class Name(Kind):
 class OwnName(Name):
     """The pieces of a name, if a spec has any, else its first full name. Any other is a relative's."""
 
-    numbers = 4  # see OTHER_GIVEN
+    numbers = 4  # see own.py
     aspects = (
         Aspect(
             (*_GIVEN, L.OTHER_SECOND, L.DIFFERENT), Kin.NAMESAKE, (*_GIVEN, L.OTHER_SECOND),
-            telling=(*_OTHER_GIVEN, L.OTHER_SECOND), marks={Kin.SIBLINGS: L.OTHER_SECOND},
+            telling=(*ANOTHER, L.OTHER_SECOND), marks={Kin.SIBLINGS: L.OTHER_SECOND},
         ),
         *_later_words(Kin.ALL),
         Aspect((L.EXACT, L.DIFFERENT), Kin.NAMESAKE, valued=(), marks={Kin.NAMESAKE: L.DIFFERENT}),
@@ -130,42 +135,24 @@ class OwnName(Name):
     def encode(self, values: tuple[pa.Array, Array], to: Slots) -> None:
         names, to.numbers[:] = values
         super().encode(names, to)
+        if to.numbers[:, OTHER_LAST].any():  # The search takes another surname for a second name.
+            note_other_surnames(to.numbers[:, OTHER_LAST].copy(), to)
         to.numbers[made_up(names, to.words[:, : LAST + 1 : LAST]), MADE_UP] = 1
 
     def vocabularies(self, words: Array) -> dict[int, Array]:
         return super().vocabularies(words) | {SUFFIX: _given_and_last(words)[:, None]}
 
     def compare(self, trait: Trait, pairs: Pairs) -> None:
-        """Another given name, second name or kinship suffix is a sign of a twin, sibling or parent."""
         super().compare(trait, pairs)
-        ours, theirs = pairs.numbers(trait)
-        _try_other_names(trait, pairs)
-        given, last, middle = (pairs.levels[:, each] for each in (GIVEN_NAME, LAST_WORD, MIDDLE_WORDS))
-        a, b = pairs.a[:, SUFFIX], pairs.b[:, SUFFIX]
-        kinship = np.where(a == b, L.EXACT.value, L.DIFFERENT.value) * (((a | b) != 0) & (last != L.MISSING))
-        pairs.levels[:, KINSHIP] = kinship
-        # Filters cannot tell FRANCISCA from a slip in FRANCISCO.
-        signs = np.isin(given, [*_OTHER_GIVEN, *[L.NEAR] * pairs.concealed]) | (kinship == L.DIFFERENT)
-        second = (middle == L.FAR) | (middle == L.DIFFERENT)
-        if trait.fields[0].kind == OWN.key:  # Of two words, the last may be a second given name.
-            signs |= np.isin(last, [L.ENDING, L.FAR, L.DIFFERENT]) & (middle == L.BOTH_LACK)
-        pairs.doubt(signs | second, Reason.RELATIVE)
-        pairs.doubt(ours[MADE_UP] + theirs[MADE_UP] > 0, Reason.MADE_UP)
-        ordered, same_order = ours[ORDER] * theirs[ORDER] > 0, ours[ORDER] == theirs[ORDER]
-        pairs.levels[:, KINSHIP + 1] = np.where(same_order, L.EXACT.value, L.DIFFERENT.value) * ordered
-        pairs.doubt(ordered & ~same_order, Reason.OTHER_TWIN)
-        pairs.dice[(given == L.SHORT) | (given == L.FORMER), 0] = pairs.dice[last == L.FORMER, 1] = TOP_SCORE
+        compare_own_names(trait, pairs, whole=trait.fields[0].kind == OWN.key)
+        given, last, order = (pairs.levels[:, each] for each in (GIVEN_NAME, LAST_WORD, KINSHIP + 1))
         for field in trait.fields:
             if field.kind == BIRTH_ORDER.key:
-                pairs.show(field, ordered, same_order)
+                pairs.show(field, order > 0, order == L.EXACT)
             elif field.kind in _EXTRAS:
                 pairs.show(field, (given == L.FORMER) | (last == L.FORMER), np.ones(len(given)))
             elif field.kind == GIVEN_PIECE.key:
                 pairs.similarity[field.name][given == L.SHORT] = TOP_SCORE
-        # Siblings who share a given name differ in the second, so the two are judged as one.
-        rows = np.flatnonzero(second & (given >= L.EXACT) & (given <= L.NEAR))
-        pairs.ratios[rows, GIVEN_NAME] *= pairs.ratios[rows, MIDDLE_WORDS]
-        given[rows], middle[rows], pairs.ratios[rows, MIDDLE_WORDS] = L.OTHER_SECOND, L.MISSING, 1
 
 
 class Piece(OwnName):
@@ -219,29 +206,6 @@ def _joined(trait: Trait, typed: Typed) -> Names:
     return Names(text, mothers, orders)
 
 
-def _try_other_names(trait: Trait, pairs: Pairs) -> None:
-    """Where a given name or surname disagrees, compare again with a record's other one in its place."""
-    for place, word, aspect in ((OTHER_GIVEN, GIVEN, GIVEN_NAME), (OTHER_LAST, LAST, LAST_WORD)):
-        for sides in ("a", "b", "ab"):
-            others = dict(zip("ab", (numbers[place] for numbers in pairs.numbers(trait)), strict=True))
-            poor = ~np.isin(pairs.levels[:, aspect], [L.EXACT, L.SPELT, L.NEAR, L.SHORT, L.FORMER])
-            rows = np.flatnonzero(np.all([poor, *(others[side] != 0 for side in sides)], axis=0))
-            if not len(rows):
-                continue
-            again = replace(
-                pairs, **{n: getattr(pairs, n)[rows] for n in ("a", "b", "counted", "levels", "ratios")}
-            )
-            for side in sides:
-                getattr(again, side)[:, word] = others[side][rows]
-            compare_names(trait, again, family=False)
-            better = np.isin(again.levels[:, aspect], [L.EXACT, L.SPELT, L.NEAR])
-            again.levels[:, aspect] = L.FORMER
-            pairs.levels[rows[better]], pairs.ratios[rows[better]] = (
-                again.levels[better],
-                again.ratios[better],
-            )
-
-
 def same_given_name(pairs: Pairs) -> Array:
     given = pairs.levels[:, GIVEN_NAME]
     return np.isin(given, [L.EXACT, L.SPELT, L.NEAR, L.SHORT, L.OTHER_SECOND]) & (pairs.traits[0].kind is OWN)
@@ -284,7 +248,8 @@ MOTHER_NAME = Name("mother_name", *[Message("Mother's name")] * 2)
 OTHER_NAME = Name("other_name", Message("Another relative's name"))
 OTHER_SURNAME = Extra(
     "other_surname", *[Message("Maiden or other surname")] * 2,
-    maiden_name=rf"(?:maiden|birth|previous|former|other|married) ?(?:sur|last )?{NAME}|{NAME} solteira|maiden",
+    maiden_name=rf"(?:maiden|birth|previous|former|other|married) ?(?:sur|last )?{NAME}"
+    rf"|{NAME} solteira|maiden",
 )  # fmt: skip
 ALIAS = Extra(
     "alias", *[Message("Alias or nickname")] * 2, alias=rf"nick ?name|alias|aka|preferred name|{NAME} social"

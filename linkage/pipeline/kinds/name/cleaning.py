@@ -20,7 +20,10 @@ _BABY = r"RN|RECEM NASCID[OA]|NATIMORT[OA]|NEONAT[OA]|GEMELAR|GEME[OA]"
 _INFANT = r"(?:BABY|INFANT|NEWBORN) ?(?:BOY|GIRL|MALE|FEMALE)|INFANT|NEWBORN|TWIN"
 _ORDER = r"(?: ?(?:GEMELAR |TWIN )?(?P<order>[1-4]|I{1,3}|[A-D]|ONE|TWO)O?\b)"
 # What follows is the mother's name in the first, and the baby's own surname in the second.
-_OF_MOTHER = rf"^(?:(?P<first>[1-4])O? )?(?:{_BABY}|(?:BABY|{_INFANT}) OF|FILH[OA] D[AE]){_ORDER}?(?: D[AE]| OF)?(?: |$)"
+_OF_MOTHER = (
+    rf"^(?:(?P<first>[1-4])O? )?(?:{_BABY}|(?:BABY|{_INFANT}) OF|FILH[OA] D[AE])"
+    rf"{_ORDER}?(?: D[AE]| OF)?(?: |$)"
+)
 _UNNAMED = rf"^(?P<first>)(?:{_INFANT}|BABY$){_ORDER}?(?: |$)"
 _NEWBORN_STARTS = (
     "RN",
@@ -42,8 +45,9 @@ _ORDERS = {
 _NOBODY = "UNKNOWN|UNIDENTIFIED|(?:IGNORAD|DESCONHECID|NAO IDENTIFICAD)[OA]"
 _SOMEONE = r"MALE|FEMALE|MAN|WOMAN|PATIENT|HOMEM|MULHER|PACIENTE|INDIVIDUO|PESSOA|CRIANCA"
 _MADE_UP = (
-    rf"^(?:(?:JOHN|JANE) DOE|DOE J(?:OHN|ANE)|JO(?:E|HN) BLOGGS|MICKEY MOUSE|(?:JOAO|ZE) NINGUEM|\? (?:{_NOBODY})"
-    rf"|(?:FULAN|BELTRAN|[CS]ICRAN)[OA]\b.*|Z*TESTE?(?: .*)?|(?:{_SOMEONE}) (?:TESTE?|{_NOBODY})|(?:{_NOBODY}) (?:{_SOMEONE}))$"
+    r"^(?:(?:JOHN|JANE) DOE|DOE J(?:OHN|ANE)|JO(?:E|HN) BLOGGS|MICKEY MOUSE|(?:JOAO|ZE) NINGUEM"
+    r"|(?:FULAN|BELTRAN|[CS]ICRAN)[OA]\b.*|Z*TESTE?(?: .*)?"
+    rf"|(?:\?|{_SOMEONE}) (?:TESTE?|{_NOBODY})|(?:{_NOBODY}) (?:{_SOMEONE}))$"
 )
 _TELLTALES = [
     *map(pack, _SOMEONE.split("|")),

@@ -7,6 +7,7 @@ from linkage.pipeline.kinds.name.cleaning import ABSENT
 from linkage.pipeline.kinds.name.likeness import SKELETON
 from linkage.pipeline.shared.bloom import Slots, atom_of
 from linkage.pipeline.shared.hashing import hash_bytes
+from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.text import SPACE, Text
 from linkage.pipeline.shared.words import LETTERS, LONG, NINE, SYMBOLS, pack
 
@@ -31,6 +32,12 @@ def _suffix(word: int) -> int:
     return meaning
 
 
+@kernel(inline="always")
+def _heard(sound: int, consonant: int, letter: int) -> int:
+    """A word's phonetic code after one more letter."""
+    return sound * 37 + SKELETON[letter] if SKELETON[letter] != 0 and SKELETON[letter] != consonant else sound
+
+
 @kernel(_nrt=False)
 def encode_names(text: Text, to: Slots) -> None:
     data, masks, parts, words, atoms = text.data, to.masks, to.parts, to.words, to.atoms
@@ -44,9 +51,8 @@ def encode_names(text: Text, to: Slots) -> None:
                 letter = SYMBOLS[data[at]]
                 low, high = low | masks[previous << 6 | letter, 0], high | masks[previous << 6 | letter, 1]
                 word |= letter << 6 * min(int(at - start), LETTERS)
-                heard = SKELETON[letter]
-                sound = sound * 37 + heard if heard != 0 and heard != consonant else sound
-                previous, consonant, at = letter, heard, at + 1
+                sound = _heard(sound, consonant, letter)
+                previous, consonant, at = letter, SKELETON[letter], at + 1
             if at - start > LETTERS:
                 word = word & NINE | (hash_bytes(data, start, at, 0) & 0xFF) << 54 | LONG
             at += 1
@@ -71,3 +77,13 @@ def encode_names(text: Text, to: Slots) -> None:
         atoms[to.atom + 2, row] = atom_of(last_sound, to.salt)
         atoms[to.atom + 3, row] = atom_of(words[row, to.word + GIVEN] & 63, ~to.salt)
         atoms[to.atom + 4, row] = atom_of(words[row, to.word + LAST] & 63, ~to.salt)
+
+
+@kernel(_nrt=False)
+def note_other_surnames(words: Array, to: Slots) -> None:
+    for row, word in enumerate(words):
+        rest, sound, consonant = word & NINE if word >= LONG else word, 0, 0
+        while rest:
+            sound, consonant, rest = _heard(sound, consonant, rest & 63), SKELETON[rest & 63], rest >> 6
+        if word:
+            to.atoms[to.atom + 1, row] = atom_of(2 * sound + (SKELETON[word & 63] == 0), to.salt)

@@ -1,0 +1,63 @@
+"""What a person's own name tells beyond its words: of kinship, of twins, and of names that they once had."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from linkage.pipeline.kinds.kind import Pairs, Trait
+from linkage.pipeline.kinds.name.comparing import GIVEN_NAME, KINSHIP, LAST_WORD, MIDDLE_WORDS, compare_names
+from linkage.pipeline.kinds.name.encoding import GIVEN, LAST, SUFFIX
+from linkage.pipeline.kinds.name.likeness import Likeness as L
+from linkage.pipeline.shared.results import Reason
+from linkage.pipeline.spec import TOP_SCORE
+
+OTHER_GIVEN, OTHER_LAST, ORDER, MADE_UP = range(4)  # the numbers of a person's own name
+ANOTHER = (L.ENDING, L.FAR, L.MOVED, L.DIFFERENT)  # given name
+
+
+def compare_own_names(trait: Trait, pairs: Pairs, whole: bool) -> None:
+    """Another given name, second name or kinship suffix is a sign of a twin, sibling or parent."""
+    ours, theirs = pairs.numbers(trait)
+    _try_other_names(trait, pairs)
+    given, last, middle = (pairs.levels[:, each] for each in (GIVEN_NAME, LAST_WORD, MIDDLE_WORDS))
+    a, b = pairs.a[:, SUFFIX], pairs.b[:, SUFFIX]
+    kinship = np.where(a == b, L.EXACT.value, L.DIFFERENT.value) * (((a | b) != 0) & (last != L.MISSING))
+    pairs.levels[:, KINSHIP] = kinship
+    # Filters cannot tell FRANCISCA from a slip in FRANCISCO.
+    signs = np.isin(given, [*ANOTHER, *[L.NEAR] * pairs.concealed]) | (kinship == L.DIFFERENT)
+    second = (middle == L.FAR) | (middle == L.DIFFERENT)
+    if whole:  # Of two words, the last may be a second given name.
+        signs |= np.isin(last, [L.ENDING, L.FAR, L.DIFFERENT]) & (middle == L.BOTH_LACK)
+    pairs.doubt(signs | second, Reason.RELATIVE)
+    pairs.doubt(ours[MADE_UP] + theirs[MADE_UP] > 0, Reason.MADE_UP)
+    ordered, same_order = ours[ORDER] * theirs[ORDER] > 0, ours[ORDER] == theirs[ORDER]
+    pairs.levels[:, KINSHIP + 1] = np.where(same_order, L.EXACT.value, L.DIFFERENT.value) * ordered
+    pairs.doubt(ordered & ~same_order, Reason.OTHER_TWIN)
+    pairs.dice[(given == L.SHORT) | (given == L.FORMER), 0] = pairs.dice[last == L.FORMER, 1] = TOP_SCORE
+    # Siblings who share a given name differ in the second, so the two are judged as one.
+    rows = np.flatnonzero(second & (given >= L.EXACT) & (given <= L.NEAR))
+    pairs.ratios[rows, GIVEN_NAME] *= pairs.ratios[rows, MIDDLE_WORDS]
+    given[rows], middle[rows], pairs.ratios[rows, MIDDLE_WORDS] = L.OTHER_SECOND, L.MISSING, 1
+
+
+def _try_other_names(trait: Trait, pairs: Pairs) -> None:
+    """Where a given name or surname disagrees, compare again with a record's other one in its place."""
+    for place, word, aspect in ((OTHER_GIVEN, GIVEN, GIVEN_NAME), (OTHER_LAST, LAST, LAST_WORD)):
+        for sides in ("a", "b", "ab"):
+            others = dict(zip("ab", (numbers[place] for numbers in pairs.numbers(trait)), strict=True))
+            poor = ~np.isin(pairs.levels[:, aspect], [L.EXACT, L.SPELT, L.NEAR, L.SHORT, L.FORMER])
+            rows = np.flatnonzero(np.all([poor, *(others[side] != 0 for side in sides)], axis=0))
+            if not len(rows):
+                continue
+            again = replace(
+                pairs, **{n: getattr(pairs, n)[rows] for n in ("a", "b", "counted", "levels", "ratios")}
+            )
+            for side in sides:
+                getattr(again, side)[:, word] = others[side][rows]
+            compare_names(trait, again, family=False)
+            better = np.isin(again.levels[:, aspect], [L.EXACT, L.SPELT, L.NEAR])
+            again.levels[:, aspect] = L.FORMER
+            pairs.levels[rows[better]], pairs.ratios[rows[better]] = (
+                again.levels[better],
+                again.ratios[better],
+            )
