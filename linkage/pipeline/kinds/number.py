@@ -27,7 +27,9 @@ def read_decimals(values: pa.Array) -> Array:
 class Number(Kind):
     key, title = "number", Message("Number (with a tolerance)")
     numbers = 1  # in thousandths
-    aspects = (Aspect(list(Level), Kin.NOBODY),)
+    aspects = (
+        Aspect(list(Level), Kin.NOBODY, marks={Kin.ALL: Level.FAR}),
+    )  # Twins are alike, but not equal.
 
     def read_numbers(self, values: pa.Array) -> Array:
         return read_decimals(values)

@@ -13,12 +13,10 @@ PEOPLE, RELATIVES = slice(NAMESAKE), slice(NAMESAKE, None)
 _KIN = {NAMESAKE: Kin.NAMESAKE, TWIN: Kin.TWIN, HOUSEHOLD: Kin.HOUSEHOLD}
 
 CARELESSNESS = 4  # how many times as often a careless clerk slips
-MOVING = 4  # the odds that moving house changes any one of address, postcode, town and phone
 # The share of relatives whose values differ where they are said to share them, and agree where they are not.
 UNLIKE, COINCIDENCE = 0.1, 0.02
-# How many relatives of each sort a person has in A. About one person in fifty is a twin.
+# How many further records a person has in A: of their own, a namesake or a twin; and of their household.
 FEW, SOME = 0.01, 0.2
-COPIES = 0.01  # and how many further records of their own
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ def prior_model(aspects: list[Aspect], strangers: Array, population: float) -> M
         rates[levels, CARELESS] *= CARELESSNESS
         rates[EXACT] = 1
         if aspect.moved:
-            rates[aspect.moved, MOVED] = MOVING
+            rates[aspect.moved, MOVED] = 1  # as often as not
         # Whether people lack a thing is their country's custom, so it starts as no evidence at all.
         rates[lacking] = 0
         rates *= (1 - strangers[place, lacking].sum()) / rates.sum(axis=0)
@@ -62,4 +60,4 @@ def prior_model(aspects: list[Aspect], strangers: Array, population: float) -> M
             unusual[place, list(aspect.telling if shared else aspect.valued), kind] = True
         rates *= 1 - chance[place]
     shares = np.array([*[1 / 3] * 3, FEW, FEW, SOME])
-    return Model(alike, chance, shares, 0.5, COPIES, unusual, strangers, population)
+    return Model(alike, chance, shares, 0.5, FEW, unusual, strangers, population)

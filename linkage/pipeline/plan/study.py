@@ -18,7 +18,6 @@ from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.threads import ordered_map
 
 _COSTED = 25_000  # records of each sample on which keys are tried
-LEAST_STEP = 0.3  # Even among nearly uniform values, one that is seen again and again is common.
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ def _frequencies(traits: tuple[Trait, ...], a: Encoded, b: Encoded) -> Frequenci
             agreement[slot] = (agreeing_pairs(counts) + 1) / (size * (size - 1.0) / 2 + trait.kind.variety)
             unseen[slot] = min(agreement[slot], (2 * twice + 1) / (once + 1) / (size + 1))
             values, counts = tally(pooled[word])
-            step[slot] = max(1 - unseen[slot] / agreement[slot], LEAST_STEP) / (counts.sum() + 1)
+            step[slot] = (1 - unseen[slot] / agreement[slot]) / (counts.sum() + 1)
             keys.append(salted(slot, values))
             times.append(counts)
     table = count(np.concatenate(keys), np.concatenate(times).astype(np.int32))

@@ -9,8 +9,8 @@ from linkage.pipeline.plan.study import Study
 from linkage.pipeline.shared.results import Array
 
 _TOTAL = 1000
-SHARED = 0.6
-MOST_BITS = 16
+SHARED = 0.5  # What a household shares tells half as much, since relatives are the likeliest false links.
+MOST_BITS = 16  # A number that everyone has their own of would otherwise outweigh all the rest.
 
 
 def information(studied: Study) -> Array:

@@ -52,15 +52,21 @@ class Date(Kind):
         some = values.unique()
         fillers = find_fillers(read_dates(values, layout), sampled)
         short = pc.match_substring_regex(some, r"^(\d{6}|\d\d?\W\w+\W\d\d)( |$)").true_count
+        serial, given = (
+            pc.match_substring_regex(some, r"^\d{5}(\D|$)").true_count,
+            pc.not_equal(some, "").true_count,
+        )
+        # Among Excel's day numbers, 1966 is a day and not a year.
         return {
             "layout": layout,
             "fillers": fillers,
-            "centuries": 2 * short <= pc.not_equal(some, "").true_count,
+            "centuries": 2 * short <= given,
+            "partly": 2 * serial <= given,
         }
 
     def dates(self, field: Field, values: pa.Array, habits: Habits) -> Array:
         """YYYYMMDD as integers; 0 for what is missing, impossible or a filler."""
-        dates = read_dates(values, habits["layout"], mixed=True, partly=field.kind == DATE.key)
+        dates = read_dates(values, habits["layout"], mixed=True, partly=habits.get("partly", False))
         declared = pa.array(field.missing, pa.string())
         if fillers := [*habits["fillers"], *read_dates(declared, habits["layout"])]:
             dates[np.isin(dates, fillers)] = 0

@@ -18,7 +18,7 @@ from linkage.pipeline.kinds.name.cleaning import (
     surname_last,
     without_newborns,
 )
-from linkage.pipeline.kinds.name.comparing import GIVEN_NAME, KINSHIP, LAST_WORD, MIDDLE_WORDS, compare_names
+from linkage.pipeline.kinds.name.comparing import GIVEN_NAME, KINSHIP, LAST_WORD, compare_names
 from linkage.pipeline.kinds.name.encoding import GIVEN, LAST, SUFFIX, encode_names, note_other_surnames
 from linkage.pipeline.kinds.name.likeness import Likeness as L
 from linkage.pipeline.kinds.name.own import (

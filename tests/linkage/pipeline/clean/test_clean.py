@@ -54,7 +54,7 @@ def test_a_newborn_s_name_is_its_mother_s():
         "ANA",
         "RN",
     ]
-    names, mothers = without_newborns(pa.array(typed), ())
+    names, mothers, _ = without_newborns(pa.array(typed), ())
     assert names.to_pylist() == ["", "", "", "", "ANA", ""]
     assert mothers.to_pylist() == [*["ANA SOUZA"] * 4, "", ""]
 

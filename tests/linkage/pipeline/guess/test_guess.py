@@ -62,7 +62,8 @@ def test_brazilian_systems_map_to_each_other(first):
     kinds = ("full_name", "mother_name", "date", "sex", "municipality")
     for second in set(SYSTEMS) - {first}:
         five = zip(kinds, SYSTEMS[first].split(), SYSTEMS[second].split(), strict=False)
-        assert mapped(columns(first), columns(second)) == [f"{kind}:{a}={b}" for kind, a, b in five]
+        death = {first: ["death_date:DTOBITO="], second: ["death_date:=DTOBITO"]}.get("SIM", [])
+        assert mapped(columns(first), columns(second)) == [f"{kind}:{a}={b}" for kind, a, b in five] + death
 
 
 def test_parts_are_joined_against_a_whole_name_or_date():
@@ -102,7 +103,7 @@ def test_ids_labels_and_events_are_never_compared():
 
 
 def test_age_counts_only_without_a_birth_date():
-    assert mapped("name:name age:small", "nome:name idade:small")[1] == "category:age=idade"
+    assert mapped("name:name age:small", "nome:name idade:small")[1] == "number:age=idade"
 
 
 def test_a_shared_document_is_a_field_and_not_the_id():

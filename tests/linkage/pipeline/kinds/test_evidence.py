@@ -237,7 +237,7 @@ def test_mothers_are_suggested_and_then_linked(tmp_path):
 def test_a_person_twice_in_a_is_reported_and_both_records_share_the_link(tmp_path):
     a = [("x1", *PERSON), ("x2", "VALDIRENE QUEIROS TAVARES", *PERSON[1:])]
     run = among_others(tmp_path, a, [("y", *PERSON)])
-    assert ("x1", "x2") in {(row["id_a"], row["id_copy"]) for row in read_rows(run.folder / "copies.csv")}
+    assert {"x1", "x2"} in [{row["id_a"], row["id_copy"]} for row in read_rows(run.folder / "copies.csv")]
     write_mart(tmp_path / "mart.csv", run, decide(run, run.cutoffs), Mart(Contents.ALL_A))
     assert [(row["row_b"], row["linked"]) for row in read_rows(tmp_path / "mart.csv")[:2]] == [("0", "1")] * 2
 

@@ -33,8 +33,12 @@ HEADERS = {
     "phone": "phone_number, telefone, Home Phone",
     "id": "id, rec_id, recid, unique_id, person_id, NUMERODO, NU_NOTIFIC, N_AIH, id_pessoa, Unnamed: 0",
     "label": "cluster, cluster_id, entity_id, true_id, ent_id, is_match, simulant_id",
-    "event": "CAUSABAS, DIAG_PRINC, admission_date, DT_INTER, DTOBITO, CODMUNOCOR, MUNIC_MOV, hospital_name, "
-    "ID_MUNICIP, SG_UF_NOT, IDADEMAE, doctor name, nome_estabelecimento",
+    "alive_date": "admission_date, DT_INTER, last_seen_date, enrol_date, date of last contact, data_consulta",
+    "death_date": "DTOBITO, date_of_death, dod, dt_obito, DeathDate",
+    "mother_age": "IDADEMAE, mother's age",
+    "birth_weight": "PESO, birth_weight, peso_ao_nascer",
+    "event": "CAUSABAS, DIAG_PRINC, registration_date, DT_NOTIFIC, lab result date, CODMUNOCOR, MUNIC_MOV, hospital_name, "
+    "ID_MUNICIP, SG_UF_NOT, doctor name, nome_estabelecimento",
 }
 
 

@@ -79,7 +79,7 @@ def test_whichever_file_of_a_stopped_run_is_damaged_it_resumes_to_the_same_links
         run(executor=failing_cluster)
     work = shutil.move(tmp_path / "run/.unfinished", tmp_path / "stopped")
     names = ["job", "a.json", "a-0.arrow", "a-3.arrow", "b-0.arrow", "b-sample.arrow", "plan.json"]
-    results = ["found-1.npy", "whole-1.npy", "tie-1.npy"]
+    results = ["found-1.npy", "whole-1.npy", "tie-1.npy", "atoms-1.npy"]
     for name, harm in [*zip(names + results, cycle(HARMS)), *((results[0], harm) for harm in HARMS)]:
         harm(shutil.copytree(work, tmp_path / "run/.unfinished") / name)
         compared.clear()
