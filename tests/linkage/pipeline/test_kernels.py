@@ -42,7 +42,7 @@ def plain_filter(text, masks):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_filters_hold_the_keyed_bigrams(seed):
     rng, key = random.Random(seed), bytes([seed]) * 16
-    names = [" ".join(word(rng, "BCDKLMUZ", 14) for _ in range(rng.randint(0, 7))) for _ in range(50)]
+    names = [" ".join(word(rng, "BCKLNUZ", 14) for _ in range(rng.randint(0, 7))) for _ in range(50)]
     fields = tuple(Field(name, kind, (name,), (name,)) for name, kind in (("n", "full_name"), ("t", "text")))
     batch = pa.record_batch({"n": names, "t": names[::-1]})
     found = encode(batch, Spec(fields, method=Method.FULL), Survey(), key)

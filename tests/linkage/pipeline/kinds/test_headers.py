@@ -37,8 +37,8 @@ HEADERS = {
     "death_date": "DTOBITO, date_of_death, dod, dt_obito, DeathDate",
     "mother_age": "IDADEMAE, mother's age",
     "birth_weight": "PESO, birth_weight, peso_ao_nascer",
-    "event": "CAUSABAS, DIAG_PRINC, registration_date, DT_NOTIFIC, lab result date, CODMUNOCOR, MUNIC_MOV, hospital_name, "
-    "ID_MUNICIP, SG_UF_NOT, doctor name, nome_estabelecimento",
+    "event": "CAUSABAS, DIAG_PRINC, registration_date, DT_NOTIFIC, lab result date, CODMUNOCOR, MUNIC_MOV, "
+    "hospital_name, ID_MUNICIP, SG_UF_NOT, doctor name, nome_estabelecimento",
 }
 
 
