@@ -15,7 +15,7 @@ from django.utils import timezone, translation
 from linkage import jobs
 from linkage.models import Job, Project, Role, Run
 from linkage.pipeline.spec import to_dict
-from linkage.services import datasets, mappings, outcome, people
+from linkage.services import datasets, mappings, members, outcome
 from linkage.signals import run_finished
 from tests.faults.installation import Installation
 from tests.person import Person
@@ -50,7 +50,7 @@ def member(project):
         client = Client()
         client.user = User.objects.create_user(name)
         if role:
-            people.enrol(project, client.user, Role(role))
+            members.enrol(project, client.user, Role(role))
         client.force_login(client.user)
         return client
 

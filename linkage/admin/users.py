@@ -1,4 +1,4 @@
-"""Accounts in the Django admin, held to the same rules as on the People page."""
+"""Accounts in the Django admin, held to the same rules as on the Members page."""
 
 from typing import Any
 

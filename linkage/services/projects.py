@@ -10,7 +10,7 @@ from django.utils.translation import gettext_noop
 from linkage import access, audit
 from linkage.models import AuditEntry, Project, Role
 from linkage.models.projects import Waiting
-from linkage.services import accounts, entry, people
+from linkage.services import accounts, entry, members
 
 DELETED = gettext_noop("Deleted the project %(name)s")
 
@@ -22,7 +22,7 @@ def create(user: User, name: str, description: str = "") -> Project:
     if not access.may_start_projects(user):
         raise PermissionDenied
     project = Project.objects.create(name=name, description=description)
-    membership = people.enrol(project, user, Role.MANAGER)
+    membership = members.enrol(project, user, Role.MANAGER)
     if accounts.keyholders(user) - {user.pk}:
         entry.set_waiting(membership, Waiting.PASSWORD)
     audit.record(user, project, gettext_noop("Created the project"))

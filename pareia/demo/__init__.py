@@ -11,7 +11,7 @@ from linkage import jobs
 from linkage.models import Dataset, Job, Project, Role, Run
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.synthetic import write_people
-from linkage.services import accounts, datasets, mappings, people, projects, runs
+from linkage.services import accounts, datasets, mappings, members, projects, runs
 
 ROLES = {
     "manager": Role.MANAGER,
@@ -51,7 +51,7 @@ def make_project() -> Project:
     manager = User.objects.get(username="manager")
     project = projects.create(manager, NAME, "Invented people, with families and typing errors.")
     for name, role in ROLES.items():
-        people.enrol(project, User.objects.get(username=name), role)
+        members.enrol(project, User.objects.get(username=name), role)
     jobs.enqueue(PREPARE, project.pk, project, user=manager)
     return project
 

@@ -19,7 +19,7 @@ from linkage import jobs
 from linkage.models import Dataset, Estimate, Export, Job, Mapping, Membership, Project, Role, Run
 from linkage.pipeline.export.columns import Column
 from linkage.pipeline.spec import to_dict
-from linkage.services import datasets, exports, mappings, outcome, people, quality, releases, runs
+from linkage.services import datasets, exports, mappings, members, outcome, quality, releases, runs
 from linkage.signals import run_finished
 from review.models import Vote
 from review.verdicts import rulings
@@ -46,7 +46,7 @@ def signed_in(name, project=None, role=None, **flags):
     client = Client()
     client.user = User.objects.create_user(name, **flags)
     if project:
-        people.enrol(project, client.user, Role(role))
+        members.enrol(project, client.user, Role(role))
     client.force_login(client.user)
     return client
 

@@ -56,7 +56,7 @@ RULES = {
     "linkage:project_settings": Rule(MANAGERS, {"name": "Renamed"}),
     "linkage:delete_project": Rule(MANAGERS, lambda place, pair: {"confirmation": place.project.name}),
     "linkage:audit": Rule(MANAGERS),
-    "linkage:people": Rule(MANAGERS, {"username": "newcomer", "role": "manager"}),
+    "linkage:members": Rule(MANAGERS, {"username": "newcomer", "role": "manager"}),
     "linkage:change_role": Rule(MANAGERS, {"role": "manager"}),
     "linkage:reset_password": Rule(MANAGERS),
     "linkage:give_code": Rule(MANAGERS),

@@ -107,7 +107,7 @@ def traces(sample_files, service_database, tmp_path_factory):
         admin = Person(service.url, "admin", first := service.logins["admin"])
         admin.post("/password/", old_password=first, new_password1=PASSWORD, new_password2=PASSWORD)
         admin.post("/projects/new/", name="Study")
-        added = admin.post("/projects/1/people/", username="ana", role="reviewer").text
+        added = admin.post("/projects/1/members/", username="ana", role="reviewer").text
         traces.secrets += [re.search(r'id="password">([^<]+)', added)[1], *(c.value for c in admin.cookies)]
         use_the_project(admin, sample_files, traces)
         admin.post("/login/", username="ana", password=PASSWORD)

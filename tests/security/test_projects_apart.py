@@ -5,7 +5,7 @@ from django.contrib.auth.models import User
 from django.urls import reverse
 
 from linkage.models import Mapping, Project, Role
-from linkage.services import people
+from linkage.services import members
 from review.models import Lease, Vote
 from review.verdicts import labels
 from tests.ballots import ballot
@@ -43,7 +43,7 @@ def test_ids_in_forms_and_query_strings_reach_nothing_in_another_project(ours, t
 
 def test_a_pair_and_its_label_stay_in_their_project_though_files_and_reviewer_are_shared(ours, theirs):
     reviewer = theirs.clients["reviewer"]
-    people.enrol(ours.project, reviewer.user, Role.REVIEWER)
+    members.enrol(ours.project, reviewer.user, Role.REVIEWER)
 
     def post(name, place, **data):
         return reviewer.post(reverse(f"review:{name}", args=[place.run.pk]), {"desk": "d", **data})
@@ -88,7 +88,7 @@ def test_a_manager_cannot_take_over_an_account_by_adding_it_and_resetting_its_pa
     else:
         person = signed_in("target", Project.objects.create(name="Elsewhere"), who).user
     added = manager.post(
-        reverse("linkage:people", args=[project.pk]), {"username": "TARGET", "role": "reviewer"}
+        reverse("linkage:members", args=[project.pk]), {"username": "TARGET", "role": "reviewer"}
     )
     assert added.status_code == 302  # and so shows no password
     membership = project.memberships.get(user=person)

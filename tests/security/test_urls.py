@@ -14,7 +14,7 @@ from django.test import Client
 from django.urls import reverse
 
 from linkage.models import AuditEntry, Project, Role
-from linkage.services import people
+from linkage.services import members
 from tests.ballots import ballot
 from tests.security.furnished import names_in, signed_in
 from tests.security.rules import ANYONE, OUTSIDERS, REVIEWERS, RULES, Rule, patterns
@@ -51,7 +51,7 @@ def visitor(who, place):
         return Client()
     client = signed_in("visitor", is_staff=True, is_superuser=who == "administrator")
     if who == "other manager":
-        people.enrol(Project.objects.create(name="Elsewhere"), client.user, Role.MANAGER)
+        members.enrol(Project.objects.create(name="Elsewhere"), client.user, Role.MANAGER)
     return client
 
 

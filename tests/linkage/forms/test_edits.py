@@ -46,7 +46,7 @@ def test_an_old_tab_is_refused_once(form, admin_client, run, reviewer, run_jobs)
 
 def test_an_old_tab_does_not_give_back_a_role(manager, member, project):
     membership = member("second", "manager").user.memberships.get()
-    old_tab = stamps(manager.get(reverse("linkage:people", args=[project.pk])))
+    old_tab = stamps(manager.get(reverse("linkage:members", args=[project.pk])))
     address = reverse("linkage:change_role", args=[membership.pk])
     manager.post(address, old_tab | {"role": "reviewer"})
     assert REFUSED in manager.post(address, old_tab | {"role": "manager"}, follow=True).text

@@ -168,7 +168,7 @@ def test_double_clicks_and_reloads_in_a_browser(page_of, manager, axe):
     page.goto("/projects/new/")
     page.get_by_label("Name").fill("Second")
     page.get_by_role("button", name="Create the project").dblclick()
-    page.get_by_role("link", name="People").click()
+    page.get_by_role("link", name="Members").click()
     page.get_by_label("Username").fill("ana")
     for button in ("Add", "Reset password"):
         with page.expect_navigation():

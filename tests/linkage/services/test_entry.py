@@ -14,14 +14,14 @@ from django.urls import reverse
 from linkage import access
 from linkage.models import Membership, Project, Role
 from linkage.pipeline.errors import InputError
-from linkage.services import accounts, entry, people, projects
+from linkage.services import accounts, entry, members, projects
 from tests.linkage.services.test_people import sign_in, signed_in
 
 CHOSEN, OWN = "what the manager chose", "known to nobody else"
 
 
 def add(manager, project, name, role="reviewer"):
-    return manager.post(reverse("linkage:people", args=[project.pk]), {"username": name, "role": role})
+    return manager.post(reverse("linkage:members", args=[project.pk]), {"username": name, "role": role})
 
 
 def change(client, old, new, address="/password/", **code):
@@ -49,7 +49,7 @@ def enters(client, project):
 def rival(member):
     """The manager of another project."""
     client = member("rival")
-    client.project = people.enrol(Project.objects.create(name="Theirs"), client.user, Role.MANAGER).project
+    client.project = members.enrol(Project.objects.create(name="Theirs"), client.user, Role.MANAGER).project
     return client
 
 
@@ -122,7 +122,7 @@ def test_a_manager_who_leaves_keeps_no_way_in(project, manager, member, admin_cl
     staying = member("staying", "manager")
     deputy = take_up(add(manager, project, "deputy", "manager").context["login"])
     ana = take_up(add(deputy, project, "ana").context["login"])
-    assert "manager gave 2 people" in staying.get(reverse("linkage:people", args=[project.pk])).text
+    assert "manager gave 2 people" in staying.get(reverse("linkage:members", args=[project.pk])).text
     if how == "deactivated":
         admin_client.post(reverse("admin:auth_user_change", args=[manager.user.pk]), {"username": "manager"})
     else:
@@ -185,22 +185,22 @@ def test_whatever_a_manager_does_with_their_accounts_none_opens_anothers_project
         with suppress(InputError, PermissionDenied, Http404):
             match chance.choice(["make", "add", "code", "reset", "found", "lure", "lure", "hire", "dismiss"]):
                 case "make" if len(puppets) < 5:
-                    people.add_member(actor, place, f"puppet{step}", Role.MANAGER)
-                    puppets.append(people.named(f"puppet{step}"))
+                    members.add_member(actor, place, f"puppet{step}", Role.MANAGER)
+                    puppets.append(members.named(f"puppet{step}"))
                 case "add":
-                    code = people.add_member(actor, place, target.username, Role.MANAGER)
+                    code = members.add_member(actor, place, target.username, Role.MANAGER)
                 case "code" if membership:
                     code = entry.give_code(actor, membership)
                 case "reset" if membership and target != maker:
-                    people.reset_password(actor, membership)
+                    members.reset_password(actor, membership)
                 case "found":
                     projects.create(actor, "Front")
                 case "lure" if target != maker:
-                    people.add_member(rival.user, theirs, target.username, Role.MANAGER)
+                    members.add_member(rival.user, theirs, target.username, Role.MANAGER)
                 case "hire":
-                    people.enrol(theirs, maker, Role.MANAGER)
+                    members.enrol(theirs, maker, Role.MANAGER)
                 case "dismiss" if hired := theirs.memberships.filter(user=maker).first():
-                    people.remove_member(rival.user, hired)
+                    members.remove_member(rival.user, hired)
             for each in puppets:
                 entry.change_password(each, f"chosen at step {step}", code if each == target else None)
         if not access.role_of(maker, theirs):
@@ -251,7 +251,7 @@ def test_stored_accounts_are_judged_by_the_audit_log(home):
         ("two", "reset", "code"),
         ("three", "founder", "password"),
     }
-    assert list(User.objects.exclude(temporarypassword=None)) == [people.named("promoted")]
-    first, founder = people.named("first"), people.named("founder")
-    assert accounts.keyholders(people.named("theirs")) == {first.pk, founder.pk}
+    assert list(User.objects.exclude(temporarypassword=None)) == [members.named("promoted")]
+    first, founder = members.named("first"), members.named("founder")
+    assert accounts.keyholders(members.named("theirs")) == {first.pk, founder.pk}
     assert entry.sponsored(first.memberships.get()).count() == 4

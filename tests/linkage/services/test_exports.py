@@ -6,7 +6,7 @@ from linkage.models import Export, Project, Role
 from linkage.pipeline.export.columns import Column
 from linkage.pipeline.read import open_table
 from linkage.pipeline.spec import Cutoffs
-from linkage.services import exports, outcome, people
+from linkage.services import exports, members, outcome
 from tests.linkage.marts import actions, downloaded, linked, mart, order, release, status_of_download, upload
 
 
@@ -96,7 +96,7 @@ def test_pseudonyms_last_within_a_project_and_tell_nothing_outside_it(manager, r
     assert later.pop("new") not in ours.values()
     assert len(later) == 1999 and later.items() < ours.items()
 
-    people.enrol(elsewhere := Project.objects.create(name="Elsewhere"), manager.user, Role.MANAGER)
+    members.enrol(elsewhere := Project.objects.create(name="Elsewhere"), manager.user, Role.MANAGER)
     copy = upload(manager.user, elsewhere, run_jobs, "a.csv", cohort)
     events = upload(manager.user, elsewhere, run_jobs, "b.csv", (sample_files / "b.csv").read_bytes())
     theirs = pseudonyms(linked(manager.user, run_jobs, copy, events))

@@ -12,7 +12,7 @@ from django.urls import reverse
 
 from linkage import access, jobs
 from linkage.models import AuditEntry, Job, Project, Role
-from linkage.services import people
+from linkage.services import members
 from tests.person import token_in
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -60,7 +60,7 @@ def test_a_form_sent_several_times_together_acts_once_and_each_gets_the_answer(m
     assert len({a.url for a in clicks("linkage:new_run", run.mapping_id, method="full", backend="cpu")}) == 1
     assert run.project.runs.count() == 2
     for answers in (
-        clicks("linkage:people", run.project_id, username="ana", role="reviewer"),
+        clicks("linkage:members", run.project_id, username="ana", role="reviewer"),
         clicks("linkage:reset_password", reviewer.user.memberships.get().pk),
     ):
         [(name, password)] = {
@@ -72,12 +72,12 @@ def test_a_form_sent_several_times_together_acts_once_and_each_gets_the_answer(m
 
 def test_an_account_is_never_both_reset_by_one_manager_and_let_in_by_another(project, manager, member):
     other = member("other")
-    elsewhere = people.enrol(Project.objects.create(name="Elsewhere"), other.user, Role.MANAGER).project
+    elsewhere = members.enrol(Project.objects.create(name="Elsewhere"), other.user, Role.MANAGER).project
     for name in "abcdef":
         membership = member(name, "reviewer").user.memberships.get()
         reset, _ = at_once(
             posting(manager, "linkage:reset_password", membership.pk),
-            posting(other, "linkage:people", elsewhere.pk, username=name, role="reviewer"),
+            posting(other, "linkage:members", elsewhere.pk, username=name, role="reviewer"),
         )
         assert (reset, access.role_of(membership.user, elsewhere)) in [(200, None), (403, Role.REVIEWER)]
 
@@ -88,7 +88,7 @@ def test_the_same_request_from_several_pages_makes_no_twins(manager, run):
     def clicks(name, argument, **data):
         assert set(at_once(*(posting(manager, name, argument, **data) for _ in range(5)))) <= {200, 302}
 
-    clicks("linkage:people", project.pk, username="ana", role="reviewer")
+    clicks("linkage:members", project.pk, username="ana", role="reviewer")
     assert project.memberships.count() == 2
     clicks("linkage:new_mapping", project.pk, a=run.dataset_a_id)
     assert project.mappings.count() == 2

@@ -20,7 +20,7 @@ from hypothesis.stateful import (
 
 from linkage.models import Project, Role
 from linkage.pipeline.spec import Cutoffs, Method
-from linkage.services import outcome, people
+from linkage.services import members, outcome
 from review.models import Policy, Vote
 from review.verdicts import conflicts
 from tests.ballots import read_card
@@ -44,7 +44,7 @@ class Story(RuleBasedStateMachine):
         project = Project.objects.create(name="Story")
         self.users = [User.objects.create_user(f"{name}{project.pk}") for name in ("boss", "ana", "bia")]
         for user, role in zip(self.users, (Role.MANAGER, Role.REVIEWER, Role.REVIEWER), strict=True):
-            people.enrol(project, user, role)
+            members.enrol(project, user, role)
         Policy.objects.create(project=project, overlap=40)
         self.study, self.rows = Study(self.users[0], project, run_jobs), [list(rows) for rows in files]
         self.files = [self.study.add(f"{side}.csv", rows) for side, rows in zip("ab", files, strict=True)]

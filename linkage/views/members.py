@@ -14,7 +14,7 @@ from linkage.forms import edits, once
 from linkage.models import Membership, Project, Role
 from linkage.models.projects import Waiting
 from linkage.pipeline.errors import InputError
-from linkage.services import accounts, entry, people
+from linkage.services import accounts, entry, members
 
 
 class MemberForm(forms.Form):
@@ -23,17 +23,17 @@ class MemberForm(forms.Form):
 
 
 def _show(request: HttpRequest, project: Project, form: MemberForm, **shown: object) -> HttpResponse:
-    members = [
+    rows = [
         {
             "member": membership,
             "seen": edits.stamp(membership.role),
-            "may_reset": people.may_reset(access.user(request), membership.user),
+            "may_reset": members.may_reset(access.user(request), membership.user),
             "sponsored": entry.sponsored(membership).count(),
         }
         for membership in project.memberships.select_related("user").order_by("user__username")
     ]
-    context = {"form": form, "members": members, "roles": Role.choices, "tab": "linkage:people"}
-    return render(request, "linkage/people.html", context | shown)
+    context = {"form": form, "members": rows, "roles": Role.choices, "tab": "linkage:members"}
+    return render(request, "linkage/members.html", context | shown)
 
 
 def _hand_over(request: HttpRequest, membership: Membership, secret: str) -> HttpResponse:
@@ -45,15 +45,15 @@ def _hand_over(request: HttpRequest, membership: Membership, secret: str) -> Htt
     if membership.user.check_password(secret):
         return _show(request, membership.project, MemberForm(), login=(membership.user.username, secret))
     messages.info(request, gettext("That password or code has been used or replaced since."))
-    return redirect("linkage:people", membership.project_id)
+    return redirect("linkage:members", membership.project_id)
 
 
 def _added_again(request: HttpRequest, project_id: int) -> HttpResponse:
     project, form = access.load(request, Project, project_id, access.MANAGERS), MemberForm(request.POST)
-    person = people.named(form.cleaned_data["username"]) if form.is_valid() else None
+    person = members.named(form.cleaned_data["username"]) if form.is_valid() else None
     if membership := project.memberships.filter(user=person).first():
         return _hand_over(request, membership, accounts.spell(once.seed(request)))
-    return redirect("linkage:people", project.pk)
+    return redirect("linkage:members", project.pk)
 
 
 def _given_again(request: HttpRequest, membership_id: int) -> HttpResponse:
@@ -67,17 +67,17 @@ def page(request: HttpRequest, project_id: int) -> HttpResponse:
     form = MemberForm(request.POST or None)
     if form.is_valid():
         try:
-            secret = people.add_member(
+            secret = members.add_member(
                 access.user(request), project, **form.cleaned_data, seed=once.seed(request)
             )
         except InputError as error:
             form.add_error("username", error.message.render(gettext))
         else:
             if secret:
-                person = people.named(form.cleaned_data["username"])
+                person = members.named(form.cleaned_data["username"])
                 return _hand_over(request, project.memberships.get(user=person), secret)
             messages.success(request, gettext("Added. They sign in with the password that they have."))
-            return redirect("linkage:people", project.pk)
+            return redirect("linkage:members", project.pk)
     return _show(request, project, form)
 
 
@@ -85,7 +85,7 @@ def page(request: HttpRequest, project_id: int) -> HttpResponse:
 @require_POST
 def reset_password(request: HttpRequest, membership_id: int) -> HttpResponse:
     membership = access.load(request, Membership, membership_id, access.MANAGERS)
-    password = people.reset_password(access.user(request), membership, once.seed(request))
+    password = members.reset_password(access.user(request), membership, once.seed(request))
     return _hand_over(request, membership, password)
 
 
@@ -107,7 +107,7 @@ def change_role(request: HttpRequest, membership_id: int) -> HttpResponse:
     if request.POST.get("role") not in Role.values:
         raise BadRequest
     try:
-        people.change_role(
+        members.change_role(
             access.user(request), membership, Role(request.POST["role"]), request.POST.get("seen")
         )
         messages.success(request, gettext("Saved."))
@@ -120,7 +120,7 @@ def change_role(request: HttpRequest, membership_id: int) -> HttpResponse:
 def remove(request: HttpRequest, membership_id: int) -> HttpResponse:
     membership = access.load(request, Membership, membership_id, access.MANAGERS)
     try:
-        people.remove_member(access.user(request), membership)
+        members.remove_member(access.user(request), membership)
     except InputError as error:
         messages.error(request, error.message.render(gettext))
     return _back(request, membership.project)
@@ -129,7 +129,7 @@ def remove(request: HttpRequest, membership_id: int) -> HttpResponse:
 def _back(request: HttpRequest, project: Project) -> HttpResponse:
     user = access.user(request)
     if access.role_of(user, project) == Role.MANAGER:
-        return redirect("linkage:people", project.pk)
+        return redirect("linkage:members", project.pk)
     if user.memberships.filter(waiting=Waiting.PASSWORD).exists():
         return redirect("password_change")
     return redirect("linkage:home")

@@ -1,4 +1,4 @@
-"""The people of a project, and their roles."""
+"""The members of a project, and their roles."""
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied

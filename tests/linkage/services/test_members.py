@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from linkage.models import Membership, Project, Role
-from linkage.services import accounts, people
+from linkage.services import accounts, members
 
 
 def sign_in(username, password):
@@ -27,7 +27,9 @@ def act(manager, view, client, **data):
 
 
 def test_a_new_account_must_replace_its_temporary_password(manager, project):
-    page = manager.post(reverse("linkage:people", args=[project.pk]), {"username": "ana", "role": "reviewer"})
+    page = manager.post(
+        reverse("linkage:members", args=[project.pk]), {"username": "ana", "role": "reviewer"}
+    )
     ana = sign_in(*page.context["login"])
     assert ana.get(project.get_absolute_url()).url == "/password/"
     old = page.context["login"][1]
@@ -37,7 +39,7 @@ def test_a_new_account_must_replace_its_temporary_password(manager, project):
 
 
 def test_adding_an_existing_account_leaves_its_password_alone(manager, outsider, project):
-    address = reverse("linkage:people", args=[project.pk])
+    address = reverse("linkage:members", args=[project.pk])
     assert manager.post(address, {"username": "OUTSIDER", "role": "analyst"}).status_code == 302
     assert outsider.get(project.get_absolute_url()).status_code == 200
     assert "already" in manager.post(address, {"username": "outsider", "role": "manager"}).text
@@ -59,7 +61,7 @@ def test_a_reset_ends_the_persons_sessions(manager, reviewer):
 @pytest.mark.parametrize("further", ["project", "installation"])
 def test_a_manager_cannot_reset_a_password_that_opens_more_than_their_own(manager, reviewer, further):
     if further == "project":
-        people.enrol(Project.objects.create(name="Other"), reviewer.user, Role.REVIEWER)
+        members.enrol(Project.objects.create(name="Other"), reviewer.user, Role.REVIEWER)
     else:
         User.objects.filter(pk=reviewer.user.pk).update(is_superuser=True)
     assert act(manager, "reset_password", reviewer).status_code == 403
