@@ -9,11 +9,10 @@ from accuracy.plans import plan_of
 from linkage import jobs
 from linkage.jobs import queues
 from linkage.models import Job, Run
+from linkage.services import outcome
 from linkage.services.quality import MANY_RECORDS
-from review.verdicts.labels import labelled
-from review.verdicts.places import newest_vote, queue_of
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 REFRESH = "assess"
 
 
@@ -51,16 +50,7 @@ def truth_of(run: Run) -> Truth | None:
 def stamps(run: Run, depth: Depth) -> dict[str, str]:
     """For each kind of finding that is needed, a text that changes when it must be made again."""
     plan, truth = plan_of(run), truth_of(run)
-    queue = queue_of(run)
-    state = [
-        newest_vote(queue.sources),
-        labelled(queue).count(),  # Asking for fewer reviews settles pairs with no new vote.
-        run.lower,
-        run.upper,
-        run.probability_file,
-        run.rounds.count(),
-        truth and truth.pk,
-    ]
+    state = [*outcome.stamp(run), run.rounds.count(), truth and truth.pk]
     inputs = {Finding.Kind.LABELS: [*state, plan.ppv, plan.missed, plan.hours]}
     if truth:
         inputs[Finding.Kind.TRUTH] = inputs[Finding.Kind.LABELS]

@@ -24,3 +24,13 @@ def pair_names(pairs: Iterable[tuple[int, int]]) -> str:
 def saw(user: User, run: Run, pairs: Iterable[tuple[int, int]]) -> None:
     if names := pair_names(pairs):
         record(user, run.project, gettext_noop("Was shown %(pairs)s of run %(run)s"), pairs=names, run=run.pk)
+
+
+def row_names(rows: Iterable[int]) -> str:
+    return ", ".join(map(str, rows))
+
+
+def saw_records(user: User, run: Run, rows: Iterable[int]) -> None:
+    if names := row_names(rows):
+        action = gettext_noop("Was shown rows %(rows)s of run %(run)s")
+        record(user, run.project, action, rows=names, run=run.pk)

@@ -20,6 +20,16 @@ LARGEST_ID = 2**62
 ZONES = {Zone.MATCH: _("Match"), Zone.DUBIOUS: _("Dubious"), Zone.NON_MATCH: _("Non-match")}
 
 
+class RowsField(forms.RegexField):
+    """Distinct row numbers, between spaces."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(r"^\d{1,9}( \d{1,9}){0,999}$", **options)
+
+    def clean(self, value: Any) -> list[int]:
+        return list(dict.fromkeys(map(int, super().clean(value).split())))
+
+
 class DeskForm(forms.Form):
     """What every request from the desk's script carries."""
 
@@ -45,15 +55,12 @@ class UndoForm(ActionForm):
 
 class VoteForm(ActionForm):
     candidate = forms.IntegerField(min_value=0, max_value=LARGEST_ID)
-    shown = forms.RegexField(r"^\d{1,9}( \d{1,9}){0,999}$")
+    shown = RowsField()
     knew = forms.IntegerField(min_value=0, max_value=LARGEST_ID)
     staying = forms.BooleanField(required=False)
     tags = forms.MultipleChoiceField(choices=Tag, required=False)
     note = forms.CharField(required=False, max_length=2 * LONGEST_NOTE)  # forms send a line break as two
     seconds = forms.FloatField(required=False, min_value=0)
-
-    def clean_shown(self) -> list[int]:
-        return list(dict.fromkeys(map(int, self.cleaned_data["shown"].split())))
 
 
 class PolicyForm(EditForm, forms.ModelForm):  # type: ignore[type-arg]
@@ -132,6 +139,16 @@ class OverruleForm(KnowingForm):
 
 class LookupForm(forms.Form):
     text = forms.CharField(label=_("Name, id or other value"), max_length=100)
+
+
+class PeopleForm(forms.Form):
+    text = forms.CharField(label=_("Name, id or other value"), required=False, max_length=100)
+
+
+class SettleForm(forms.Form):
+    knew = forms.IntegerField(min_value=0, max_value=LARGEST_ID, widget=forms.HiddenInput)
+    rows = RowsField(widget=forms.HiddenInput)
+    note = forms.CharField(label=_("Why"), required=False, max_length=LONGEST_NOTE)
 
 
 class ImportForm(forms.Form):

@@ -12,7 +12,7 @@ from review.queue import batches
 from review.verdicts import conflicts, labels
 from review.verdicts.places import queue_of
 
-outcome.provide_reviews(lambda run: labels.verdicts_of(run).reviewed())
+outcome.provide_reviews(outcome.Provider(lambda run: labels.verdicts_of(run).reviewed(), labels.stamp))
 
 
 @receiver(run_finished)

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from review.views import conflicts, desk, manage, pairs, records, team
+from review.views import conflicts, desk, manage, pairs, people, person, records, team
 
 app_name = "review"
 
@@ -21,6 +21,9 @@ of_a_run = [
     path("pairs/<int:row_a>/<int:row_b>/overrule/", pairs.overrule, name="overrule"),
     path("votes/<int:vote_id>/withdraw/", pairs.withdraw, name="withdraw"),
     path("records/<int:row_b>/", records.page, name="record"),
+    path("people/", people.page, name="people"),
+    path("people/<int:row>/", person.page, name="person"),
+    path("people/<int:row>/settle/", person.settle, name="settle"),
     path("conflicts/", conflicts.page, name="conflicts"),
     path("conflicts/lapsed/", conflicts.lapsed, name="lapsed"),
 ]

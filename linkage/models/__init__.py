@@ -1,5 +1,6 @@
 from linkage.models.datasets import Dataset, Mapping, Source
 from linkage.models.exports import Export, PseudonymKey, Release
+from linkage.models.groupings import Grouping
 from linkage.models.jobs import Job
 from linkage.models.projects import AppendOnly, AuditEntry, Membership, Project, Role, TemporaryPassword
 from linkage.models.receipts import Receipt
@@ -11,6 +12,7 @@ __all__ = [
     "Dataset",
     "Estimate",
     "Export",
+    "Grouping",
     "Job",
     "Mapping",
     "Membership",

@@ -32,10 +32,16 @@ class Reviewed:
     conflicts: int
 
 
-_providers: list[Callable[[Run], Reviewed]] = []
+@dataclass(frozen=True)
+class Provider:
+    reviewed: Callable[[Run], Reviewed]
+    stamp: Callable[[Run], list[int]]  # the newest vote, and whatever else tells that verdicts have changed
 
 
-def provide_reviews(provider: Callable[[Run], Reviewed]) -> None:
+_providers: list[Provider] = []
+
+
+def provide_reviews(provider: Provider) -> None:
     """Called by the review app, which this one may not import."""
     _providers[:] = [provider]
 
@@ -63,7 +69,12 @@ def admit(run: Run, pairs: Columns) -> None:
 
 
 def reviewed(run: Run) -> Reviewed:
-    return _providers[0](run)
+    return _providers[0].reviewed(run)
+
+
+def stamp(run: Run) -> list[object]:
+    """Differs once the links may have changed. It begins with the newest vote."""
+    return [*_providers[0].stamp(run), run.lower, run.upper, run.probability_file]
 
 
 def labels(run: Run) -> Labels:

@@ -22,7 +22,7 @@ from linkage.pipeline.search.spark import spark_executor
 from linkage.pipeline.search.stream import Executor
 from linkage.pipeline.shared.progress import Progress
 from linkage.pipeline.spec import Spec, from_dict, to_dict
-from linkage.services import datasets
+from linkage.services import datasets, people
 from linkage.signals import job_changed, run_finished
 
 PERFORM, COUNT = "run", "count"
@@ -107,6 +107,9 @@ def _link(run: Run, job: Job) -> None:
     run.lower, run.upper = stored.cutoffs.lower, stored.cutoffs.upper
     run.save(update_fields=["lower", "upper"])
     run_finished.send(Run, run=run)
+    if stored.spec.dedupe:
+        jobs.report(job, people.STAGE, 0.99)
+        people.regroup(run)
 
 
 def delete_unfinished(user: User, run: Run) -> None:

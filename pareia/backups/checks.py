@@ -23,7 +23,13 @@ from linkage.pipeline.shared.stored import STORE, SUMMARY
 from linkage.services.datasets import FIRST_ROWS
 
 # A page that finds one of these damaged has it made again.
-REMADE = (f"datasets/*/{FIRST_ROWS}", "datasets/*/profile-*.json", "runs/*/context-?.arrow")
+REMADE = (
+    f"datasets/*/{FIRST_ROWS}",
+    "datasets/*/profile-*.json",
+    "runs/*/context-?.arrow",
+    "runs/*/people/*",
+    "runs/*/people/*/*.npy",
+)
 
 
 def member(path: Path) -> str:

@@ -117,6 +117,7 @@ JOBS = {
     "run": "linkage.services.runs.perform",
     "help-run": "linkage.jobs.spreading.help_with",
     "announce-cutoffs": "linkage.services.outcome.announce_cutoffs",
+    "regroup": "linkage.services.people.perform",
     "export": "linkage.services.exports.make",
     "gather-context": "review.desk.context.gather",
     "search-a": "review.pairs.lookup.search",

@@ -12,8 +12,10 @@ from linkage.pipeline.shared.results import Reason, Zone
 from linkage.services import outcome
 from linkage.services.field_titles import titles
 from review.desk import context
+from review.desk.company import Company, company_of
 from review.desk.comparison import Compared, compare
 from review.models import Queue
+from review.people.sight import Sight
 from review.verdicts import Label, labels
 from review.verdicts.places import places_of
 from review.verdicts.questions import Known
@@ -42,6 +44,7 @@ class Candidate:
     hint: str
     taken: bool  # one-to-one, and it is matched to another B record
     known: Known | None  # its verdict, where the viewer may be told
+    company: Company | None
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ class View:
     known: Mapping[int, Known] | None = None  # by A row; without it, a card for a list, with no warnings
     blind: bool = False
     revealed: Collection[str] | None = None
+    sight: Sight | None = None  # for each side's group
 
 
 def rows_to_show(queue: Queue, row_b: int, first: Sequence[int], known: Collection[int]) -> list[int]:
@@ -83,6 +87,7 @@ def card_of(queue: Queue, row_b: int, rows: list[int], view: View) -> Card:
     named = list(zip(run.spec.fields, titles(run.spec), strict=True))
     spoken_for = set() if view.known is None else taken(queue, rows, row_b)
     extras = context.values(queue, "a", rows, CONTEXT in hidden)
+    company = company_of(view.sight, row_b, rows, masked) if view.sight and not view.blind else {}
     candidates = []
     for at, (other, extra) in enumerate(zip(records(run, "a", rows).to_pylist(), extras, strict=True)):
         fields = [
@@ -100,8 +105,9 @@ def card_of(queue: Queue, row_b: int, rows: list[int], view: View) -> Card:
         known = (view.known or {}).get(row)
         if known and view.blind and not (known.verdict.ruled or known.changed):
             known = None
+        id_a = "" if masked else other["id"]
         candidates.append(
-            Candidate(row, "" if masked else other["id"], fields, extra, hint, row in spoken_for, known)
+            Candidate(row, id_a, fields, extra, hint, row in spoken_for, known, company.get(row))
         )
     share = float(np.fmax.reduce(pairs.commonness, initial=0))
     return Card(

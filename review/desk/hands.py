@@ -5,8 +5,10 @@ from collections.abc import Collection
 
 from django.template.loader import render_to_string
 
+from linkage.services import people
 from review.desk import cards
 from review.models import Task
+from review.people.sight import Sight
 from review.queue.leases import Desk
 from review.verdicts import Label, history, labels, sql
 from review.verdicts.places import newest_vote
@@ -35,11 +37,14 @@ def rendered_cards(desk: Desk, tasks: list[Task], revealed: Collection[str] = ()
     drawn = sql.rows(f"SELECT case_id, sampled FROM review_task WHERE case_id IN {cases}")
     blind = {case for case, sampled in drawn if json.loads(sampled)}
 
+    population = None if queue.run.dataset_b_id else people.population(queue.run)
+    sight = Sight(queue, population) if population else None
+
     def rendered(task: Task) -> str | None:
         pairs = known[task.row_b]
         if not (rows := cards.rows_to_show(queue, task.row_b, _first(task), pairs)):
             return None
-        view = cards.View(pairs, task.case_id in blind, revealed if desk.policy.masked else None)
+        view = cards.View(pairs, task.case_id in blind, revealed if desk.policy.masked else None, sight)
         given = [entry for entry in history.of_record(queue, task.row_b) if entry.stands] if pairs else []
         own = [entry for entry in given if (entry.vote.user, entry.vote.kind) == (desk.user, desk.kind)]
         mine = next((entry for entry in own if entry.vote.case_id == task.case_id and entry.marks), None)

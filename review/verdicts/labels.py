@@ -17,7 +17,7 @@ from linkage.pipeline.shared.results import Array, Columns, Labels
 from linkage.services import outcome
 from review.models import Pair, Queue
 from review.verdicts import FIRM, Label, State, Verdict, sql
-from review.verdicts.places import places_of, queue_of
+from review.verdicts.places import newest_vote, places_of, queue_of
 from review.verdicts.questions import Known
 
 _VERDICT = ", ".join(field.name for field in fields(Verdict))
@@ -53,6 +53,12 @@ class Verdicts(Columns):
 
 def labelled(queue: Queue) -> QuerySet[Pair]:
     return queue.sources.pairs.exclude(state=State.OPEN)
+
+
+def stamp(run: Run) -> list[int]:
+    """Asking for fewer reviews settles pairs with no new vote, so those are counted too."""
+    queue = queue_of(run)
+    return [newest_vote(queue.sources), labelled(queue).count()]
 
 
 def verdicts_of(run: Run) -> Verdicts:

@@ -16,7 +16,7 @@ from linkage import access, audit
 from linkage.forms import once
 from linkage.models import Run
 from linkage.pipeline.errors import InputError, Message
-from linkage.services import outcome
+from linkage.services import outcome, people
 from linkage.templatetags.pareia import number
 from review.desk import cards, hands
 from review.forms import LONGEST_NOTE, ActionForm, CaseForm, DeskForm, UndoForm, VoteForm
@@ -55,6 +55,7 @@ def page(request: HttpRequest, run_id: int, adjudicating: bool = False) -> HttpR
     queue_of(access.finished_run(request, run_id, access.REVIEWERS))
     desk = _desk(request, run_id, adjudicating, secrets.token_hex(16))
     batches.refill(desk.queue, size=0)
+    people.keep_up(desk.queue.run)
     mine = desk.queue.sources.votes.filter(user=desk.user, kind=desk.kind, run=run_id, withdrawal=None)
     recent = (
         mine.exclude(answer="").exclude(token=None).order_by("-pk").values_list("case", "token")[:UNDOABLE]
@@ -159,6 +160,7 @@ def _answer(
         hand, new = _deal(desk, data)
     if leases.runs_low(desk, hand):
         batches.refill(desk.queue)
+        people.keep_up(desk.queue.run)
         hand, new = _deal(desk, data, new)
     work = work_of(desk.queue)
     left = work.disputed if desk.adjudicating else work.left

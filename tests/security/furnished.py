@@ -32,6 +32,7 @@ class Furnished:
     mapping: Mapping
     run: Run
     stopped_run: Run
+    grouped_run: Run
     spare_file: Dataset
     estimate: Estimate
     export: Export
@@ -79,6 +80,8 @@ def furnish(name, sample_files, sample_run, run_jobs):
         manager, run, [rulings.Ruling(int(candidates.row_a[-1]), int(candidates.row_b[-1]), "match")]
     )
     ruling = Vote.objects.get(user=manager)
+    own = mappings.start(manager, b, None)[0]
+    grouped = runs.start(manager, own, own.asked)
     quality.order(manager, mapping)
     findings.ask_refresh(run, Depth.REPORT)
     releases.change(manager, run, sexes := [Column.typed(side, "sex") for side in "ab"], seen=[])
@@ -90,7 +93,20 @@ def furnish(name, sample_files, sample_run, run_jobs):
     membership = project.memberships.get(role=Role.REVIEWER)
     rows = int(candidates.row_a[0]), int(candidates.row_b[0])
     return Furnished(
-        project, clients, mapping, run, stopped, spare, estimate, export, named, job, membership, rows, ruling
+        project,
+        clients,
+        mapping,
+        run,
+        stopped,
+        grouped,
+        spare,
+        estimate,
+        export,
+        named,
+        job,
+        membership,
+        rows,
+        ruling,
     )
 
 

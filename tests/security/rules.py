@@ -42,6 +42,10 @@ def _stopped_run(place):
     return {"run_id": place.stopped_run.pk}
 
 
+def _grouped_run(place):
+    return {"run_id": place.grouped_run.pk}
+
+
 RULES = {
     "healthz": Rule(ANYONE),
     "login": Rule(ANYONE, {"username": "nobody", "password": "wrong", "next": "/"}),
@@ -83,7 +87,7 @@ RULES = {
     "linkage:release": Rule(MANAGERS, {"seen": ["a_sex", "b_sex"], "release": "year_a_birth_date"}),
     "linkage:open_export": Rule(MANAGERS),
     "linkage:links": Rule(MANAGERS),
-    "linkage:clusters": Rule(MANAGERS),
+    "linkage:clusters": Rule(MANAGERS, arguments=_grouped_run),
     "linkage:download_export": Rule(ANALYSTS),
     "linkage:delete_export": Rule(ANALYSTS),
     "review:desk": Rule(REVIEWERS),
@@ -102,6 +106,9 @@ RULES = {
     "review:overrule": Rule(MANAGERS, {"label": "non-match", "note": "Twins", "knew": 0}),
     "review:withdraw": Rule(MANAGERS),
     "review:record": Rule(MANAGERS, {"text": "maria"}),
+    "review:people": Rule(ANALYSTS, {"text": "maria"}, _grouped_run),
+    "review:person": Rule(MANAGERS, arguments=_grouped_run),
+    "review:settle": Rule(MANAGERS, {"rows": "0 1", "knew": 0, "note": "Renamed"}, _grouped_run),
     "review:conflicts": Rule(MANAGERS, {"imported": "accept", "knew": 0}),
     "review:lapsed": Rule(MANAGERS),
     "accuracy:calibration": Rule(ANALYSTS),

@@ -20,9 +20,10 @@ def test_ids_in_forms_and_query_strings_reach_nothing_in_another_project(ours, t
         assert "omega" not in response.text, name
         return response
 
+    mappings = Mapping.objects.count()
     send("post", "linkage:new_mapping", ours.project.pk, a=theirs.spare_file.pk)
     send("post", "linkage:new_mapping", ours.project.pk, a=ours.spare_file.pk, b=theirs.spare_file.pk)
-    assert Mapping.objects.count() == 2
+    assert Mapping.objects.count() == mappings
 
     theirs.mapping.spec["fields"][0]["name"] = "omega_field"
     theirs.mapping.save()

@@ -66,6 +66,7 @@ def fill(route, place, **instead):
         "job_id": place.job.pk,
         "export_id": place.export.pk,
         "vote_id": place.ruling.pk,
+        "row": 0,
         "row_a": place.rows[0],
         "row_b": place.rows[1],
     } | instead
@@ -177,7 +178,9 @@ def test_every_url_keeps_to_its_rule(who, ours, home, sample_files, settings, tm
             faults += [f"{method} {name} {fault}" for fault in found]
             with_people |= {name} if names_in(visit.text, sample_files) else set()
         statuses = {visit.response.status_code for visit in visits.values()} - {405}
-        expected = {404} if name == "linkage:clusters" else {200, 201, 204, 302}  # only a dedupe has clusters
+        expected = {200, 201, 204, 302}
+        if name == "review:people" and who == "analyst":  # who may look, and not search
+            expected = {200, 403}
         if name == "review:withdraw" and who == "administrator":  # who did not make that ruling
             expected = {403}
         if not statuses or (who in rule.allowed and not statuses <= expected):
@@ -197,10 +200,8 @@ def test_no_field_of_any_form_can_crash_the_server(ours, home, tmp_path):
         posted = rule.post(ours, pair) if callable(rule.post) else rule.post
         for field in posted if isinstance(posted, dict) else ():
             for value in ("a\0b", "é" * 3000, "9" * 30, "nan"):
-                if (
-                    walker.visit("post", fill(route, ours), posted | {field: value}).response.status_code
-                    >= 500
-                ):
+                address = fill(route, ours, **rule.arguments(ours))
+                if walker.visit("post", address, posted | {field: value}).response.status_code >= 500:
                     crashes.append((name, field, value[:5]))
     assert not crashes
 

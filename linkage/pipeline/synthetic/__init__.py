@@ -1,4 +1,4 @@
-"""Invented people for the demo and the tests: two files, and the true links between them.
+"""Invented people for the demo and the tests: two files and their true links, or three sources.
 
 People come in households of a mother, often a father, and their children, so that the non-matches include
 twins, siblings who share a first name, half-siblings, and sons named after their fathers. Both files have
@@ -14,12 +14,14 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
+from linkage.pipeline.shared.results import Array
 from linkage.pipeline.synthetic.names import BARE, BY_EAR, FIRST_SLIP, FORMS, INITIAL, Pool, Words, vocabulary
 
 GIVEN, SECOND, MATERNAL, PATERNAL, SUFFIX = range(5)  # the words of a name; 0 where there is none
 STATES = np.array([35, 31, 33, 29, 41, 43, 26, 23, 15, 42, 52, 21, 25, 13, 32, 24, 51, 27, 22, 50])
 TOWNS = Pool(0, 1500, 3.0)
 YEAR = 365
+FIRST_EVENT = 40 * YEAR  # days since 1970
 NOISE_IN_A = 0.12  # as a share of the noise in B
 
 
@@ -178,7 +180,56 @@ def write_people(
     linked = np.flatnonzero(in_b < count_a)
     truth = pa.table({"id_a": a["id"].take(in_b[linked]), "id_b": b["id"].take(linked)})
 
+    _write(folder, {"a": a, "b": b, "truth": truth})
+
+
+def write_sources(folder: Path, count: int, *, noise: float = 1.0, seed: int = 1) -> dict[str, Array]:
+    """Write three sources of `count` people, each with its own columns, and return each row's person.
+
+    registry.csv holds most people once, admissions.csv some of them many times, and deaths.csv a few.
+    """
+    rng = np.random.default_rng(seed)
+    people = _households(rng, count).take(rng.permutation(count))
+    start = np.maximum(people.born, FIRST_EVENT)
+    end, dead = start + rng.integers(YEAR, 8 * YEAR, count), rng.random(count) < 0.12
+    stays = rng.negative_binomial(1, 0.55, count)
+    held = {
+        "registry": np.flatnonzero(rng.random(count) < 0.85),
+        "admissions": rng.permutation(np.repeat(np.arange(count), stays)),
+        "deaths": rng.permutation(np.flatnonzero(dead)),
+    }
+    registry, admissions, deaths = (
+        _recorded(rng, people.take(rows), share * noise, name[0].upper())
+        for (name, rows), share in zip(held.items(), (NOISE_IN_A, 1, 0.7), strict=True)
+    )
+    admitted = rng.integers(start[held["admissions"]], end[held["admissions"]])
+    wards = pa.array(["medicine", "surgery", "emergency"]).take(rng.integers(0, 3, len(admitted)))
+    causes = pa.array(["I219", "C349", "J189", "E149"]).take(rng.integers(0, 4, len(deaths)))
+    admissions = admissions.rename_columns(
+        ["id", "patient_name", "mother_name", "dob", "gender", "municipality"]
+    )
+    deaths = deaths.rename_columns(["id", "NOME", "NOMEMAE", "DTNASC", "SEXO", "CODMUNRES"])
+    tables = {
+        "registry": registry,
+        "admissions": admissions.append_column("admitted", _iso(admitted)).append_column("ward", wards),
+        "deaths": deaths.set_column(3, "DTNASC", _day_first(deaths["DTNASC"]))
+        .append_column("DTOBITO", _day_first(_iso(end[held["deaths"]])))
+        .append_column("CAUSABAS", causes),
+    }
+    _write(folder, tables)
+    return held
+
+
+def _iso(days: Array) -> pa.Array:
+    return pa.array(days.astype("datetime64[D]")).cast(pa.string())
+
+
+def _day_first(dates: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(dates, r"(\d+)-(\d+)-(\d+)", r"\3/\2/\1")
+
+
+def _write(folder: Path, tables: dict[str, pa.Table]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     unquoted = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
-    for name, table in (("a", a), ("b", b), ("truth", truth)):
+    for name, table in tables.items():
         pyarrow.csv.write_csv(table, folder / f"{name}.csv", unquoted)

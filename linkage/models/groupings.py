@@ -1,0 +1,27 @@
+from pathlib import Path
+
+from django.db import models
+
+from linkage.models.runs import Run
+
+
+class Grouping(models.Model):
+    """A run's groups as last worked out. A newer one takes its place. See `linkage.services.people`."""
+
+    run = models.OneToOneField(Run, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=20)  # of its folder
+    stamp = models.JSONField()  # `outcome.stamp`, read before the groups were worked out
+    counts = models.JSONField()
+    made = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"Grouping of run {self.run_id}"
+
+    @property
+    def folder(self) -> Path:
+        return self.run.folder / "people" / self.name
+
+    @property
+    def knew(self) -> int:
+        """The newest vote that it reflects."""
+        return int(self.stamp[0])

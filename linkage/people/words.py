@@ -1,0 +1,56 @@
+"""Finds records by the words that they hold, without reading them.
+
+The file has one batch for each shard of records. Its one column is sorted, and holds a word's hash in the
+upper 48 bits and its record's place in the shard in the rest.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkage.pipeline.shared.files import write_batches
+from linkage.pipeline.shared.results import Array
+from linkage.pipeline.shared.text import fold, hash_texts
+
+FILE = "words.arrow"
+SHARD = 1 << 16
+MOST_WORDS = 8
+_SCHEMA = pa.schema([("key", pa.int64())])
+
+
+def write_words(folder: Path, records: pa.Table) -> None:
+    """Of the id and every field."""
+
+    def shards() -> Iterator[pa.RecordBatch]:
+        for start in range(0, len(records), SHARD):
+            columns = records.slice(start, SHARD).drop_columns("row").columns
+            hashes, places = _words(pc.binary_join_element_wise(*columns, " ").combine_chunks())
+            yield pa.record_batch([np.sort(hashes | places)], _SCHEMA)
+
+    write_batches(folder / FILE, _SCHEMA, shards())
+
+
+def rows_holding(words: pa.Table, text: str) -> Iterator[int]:
+    """In order, the rows that hold every word of `text`, whatever its case and accents."""
+    wanted = _words(pa.array([text]))[0][:MOST_WORDS]
+    bounds = np.column_stack([wanted, wanted + (SHARD - 1)])
+    for number, shard in enumerate(words["key"].chunks if len(wanted) else ()):
+        keys = shard.to_numpy()
+        starts, ends = keys.searchsorted(bounds[:, 0]), keys.searchsorted(bounds[:, 1], "right")
+        if (starts == ends).any():
+            continue
+        held = np.zeros((len(wanted), SHARD), bool)
+        for word, start, end in zip(held, starts, ends, strict=True):
+            word[keys[start:end] & (SHARD - 1)] = True
+        yield from (number * SHARD + np.flatnonzero(held.all(axis=0))).tolist()
+
+
+def _words(texts: pa.Array) -> tuple[Array, Array]:
+    """Each word's hash, and which text it is in."""
+    lists = pc.split_pattern(fold(texts.cast(pa.string())), " ")
+    words = lists.flatten()
+    given = pc.binary_length(words).to_numpy() > 0
+    return (hash_texts([words]) & -SHARD)[given], pc.list_parent_indices(lists).to_numpy()[given]
