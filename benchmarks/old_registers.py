@@ -90,6 +90,10 @@ def write_registers(
         for side, numbers in rows.items()
     }
     tables["truth"] = [["id_a", "id_b"], *([f"a{n}", f"b{n}"] for n in range(people - shared, people))]
+    write_tables(folder, tables)
+
+
+def write_tables(folder: Path, tables: dict[str, list[list[str]]]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():
         with (folder / f"{name}.csv").open("w", newline="") as file:

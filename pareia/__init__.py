@@ -1,5 +1,5 @@
-"""Record linkage for health research. `pareia.link` and `pareia.dedupe` are the Python interface."""
+"""Record linkage for health research. `link`, `dedupe` and `resolve` are the Python interface."""
 
-from pareia.notebook import dedupe, link
+from pareia.notebook import dedupe, link, resolve
 
-__all__ = ["dedupe", "link"]
+__all__ = ["dedupe", "link", "resolve"]

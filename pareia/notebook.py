@@ -1,6 +1,6 @@
 """The Python interface (docs/python.md). The engine is imported on first use, to keep start-up short."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -45,6 +45,52 @@ def dedupe(
     return _result(a, None, settings, spec=spec, labels=labels, out=out, backend=backend)
 
 
+def resolve(
+    sources: Any = (),
+    *more: Any,
+    out: PathName | None = None,
+    spec: "PathName | Spec | None" = None,
+    replace: bool = False,
+    withdraw: str | Sequence[str] = (),
+    labels: PathName | None = None,
+    backend: str = "auto",
+    **settings: Any,
+) -> Any:
+    """Build a person index in `out`, or add to the one there. Returns the rows of people.csv.
+
+    `sources` are paths, or a dictionary of paths and data frames by name.
+    """
+    from linkage.pipeline.index import update
+    from linkage.pipeline.index.sources import opened
+
+    listed = (
+        sources.items()
+        if isinstance(sources, Mapping)
+        else sources
+        if isinstance(sources, list | tuple)
+        else [sources]
+    )
+    named = [each if isinstance(each, tuple) else (None, each) for each in (*listed, *more)]
+    with _folder(out) as folder:
+        update(
+            folder,
+            opened(named),
+            spec=_read(spec),
+            settings=settings,
+            replace=replace,
+            backend=backend,
+            withdraw=[withdraw] if isinstance(withdraw, str) else withdraw,
+            labels=Path(labels) if labels else None,
+        )
+        return _frame(folder / "people.csv", pandas=any(_is_pandas(source) for _, source in named))
+
+
+def _read(spec: "PathName | Spec | None") -> "Spec | None":
+    from linkage.pipeline.spec import Spec, read_spec
+
+    return spec if spec is None or isinstance(spec, Spec) else read_spec(Path(spec))
+
+
 def _result(
     a: Any,
     b: Any,
@@ -59,15 +105,13 @@ def _result(
     from linkage.pipeline.encode.files import open_source
     from linkage.pipeline.guess.mapping import guess_spec
     from linkage.pipeline.read import Table
-    from linkage.pipeline.spec import Spec, from_dict, read_spec, to_dict
+    from linkage.pipeline.spec import Spec, from_dict, to_dict
 
     first, second = open_source(a), None if b is None else open_source(b)
-    if spec is None:
+    if (spec := _read(spec)) is None:
         subjects = settings.get("subject_a"), settings.get("subject_b")
         plain = isinstance(first, Table) and (second is None or isinstance(second, Table))
         spec = guess_spec(first, second, *subjects) if plain and "fields" not in settings else Spec()  # type: ignore[arg-type]
-    elif not isinstance(spec, Spec):
-        spec = read_spec(Path(spec))
     spec = from_dict({key: value for key, value in (to_dict(spec) | settings).items() if value is not None})
     with _folder(out) as folder:
         run.link(first, second, spec, folder, backend=backend, labels=Path(labels) if labels else None)
@@ -93,7 +137,9 @@ def _is_pandas(source: Any) -> bool:
 def _frame(path: Path, pandas: bool) -> Any:
     import pyarrow.csv
 
-    types = dict.fromkeys(["id", "id_a", "id_b", "decided_by"], "string") | {"probability": "float64"}
+    types = dict.fromkeys(["id", "id_a", "id_b", "decided_by", "source", "person"], "string") | {
+        "probability": "float64"
+    }
     types |= dict.fromkeys(["row", "row_a", "row_b", "score", "cluster", "size"], "int64")
     table = pyarrow.csv.read_csv(
         path,

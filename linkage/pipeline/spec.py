@@ -1,7 +1,7 @@
 """What to link and how: the spec, and its TOML form (docs/spec.md)."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -13,7 +13,7 @@ from linkage.pipeline.errors import InputError
 
 SPEC_VERSION = 1
 TOP_SCORE = 10_000
-MOST_FIELDS = 24
+MOST_FIELDS, MOST_SOURCES = 24, 100
 DATE_LAYOUTS = ("ymd", "dmy", "mdy")
 SURNAME_FIRST = "surname-first"
 SUBJECTS = ("mother",)
@@ -68,6 +68,29 @@ class Field:
 
 
 @dataclass(frozen=True)
+class Reading:
+    """Where one source of an index has a field, and how it writes it."""
+
+    name: str
+    columns: tuple[str, ...]
+    layout: str | None = None
+    codes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class SourceSpec:
+    name: str
+    fields: tuple[Reading, ...] = ()
+    id: str | None = None
+    key: str | None = None
+    once: bool = False  # it holds no person twice; else the run estimates how often it does
+
+    @property
+    def columns(self) -> set[str]:
+        return {self.id, self.key, *(column for field in self.fields for column in field.columns)} - {None}  # type: ignore[return-value]
+
+
+@dataclass(frozen=True)
 class Spec:
     fields: tuple[Field, ...] = ()
     id_a: str | None = None  # row numbers stand in when absent
@@ -87,6 +110,7 @@ class Spec:
     require: tuple[str, ...] = ()  # such as "b.died >= a.last_seen"; a run makes a field of each
     subject_a: str | None = None  # one of SUBJECTS: the relative whom a record's fields are about
     subject_b: str | None = None
+    sources: tuple[SourceSpec, ...] = ()  # of a person index
 
     def __post_init__(self) -> None:
         names = [field.name for field in self.fields]
@@ -105,6 +129,12 @@ class Spec:
                 name="subject",
                 choices=", ".join(SUBJECTS),
             )
+        if len({source.name for source in self.sources}) < len(self.sources):
+            raise InputError("Each source needs a name of its own.")
+        if len(self.sources) > MOST_SOURCES:
+            raise InputError("An index holds at most %(most)s sources.", most=MOST_SOURCES)
+        if unknown := {field.name for source in self.sources for field in source.fields} - set(names):
+            raise InputError("No field is named %(field)s.", field=min(unknown))
         for field in self.fields:
             if not field.a and not field.b:
                 raise InputError("Field %(field)s needs a column in each file.", field=field.name)
@@ -135,7 +165,44 @@ class Spec:
 
     def with_fields(self, fields: tuple[Field, ...]) -> "Spec":
         """The shared key keeps the missing values of a field that goes."""
-        return replace(self, fields=fields, key_missing=self.missing_keys)
+        names = {field.name for field in fields}
+        sources = (replace(s, fields=tuple(f for f in s.fields if f.name in names)) for s in self.sources)
+        return replace(self, fields=fields, key_missing=self.missing_keys, sources=tuple(sources))
+
+    def without(self, names: Collection[str]) -> "Spec":
+        if unknown := set(names) - {field.name for field in self.fields}:
+            raise InputError("No field is named %(field)s.", field=min(unknown))
+        return self.with_fields(tuple(f for f in self.fields if f.name not in names)) if names else self
+
+    def source(self, name: str) -> SourceSpec | None:
+        return next((source for source in self.sources if source.name == name), None)
+
+    def of_source(self, name: str) -> "Spec":
+        """The spec that reads one source of an index, as side A."""
+        if not (source := self.source(name)):
+            return self
+        own = {field.name: Reading(field.name, ()) for field in self.fields}
+        own |= {field.name: field for field in source.fields}
+        fields = (
+            replace(field, a=read.columns, b=field.b or field.a, layout_a=read.layout, codes_a=read.codes)
+            for field, read in zip(self.fields, own.values(), strict=True)
+        )
+        key = source.key if self.key_a else None
+        return replace(self, fields=tuple(fields), id_a=source.id, key_a=key, key_b=key, sources=())
+
+    def with_source(self, source: SourceSpec) -> "Spec":
+        """In the place of any source of that name."""
+        sources = {each.name: each for each in (*self.sources, source)}
+        return replace(self, sources=tuple(sources.values()))
+
+    def with_habits(self, name: str, fields: Sequence[Field], side: Side) -> "Spec":
+        """One source takes the layouts and codes that these fields have on one side."""
+        if not (source := self.source(name)):
+            return self
+        found = {f.name: {"layout": f.layout(side), "codes": getattr(f, f"codes_{side}")} for f in fields}
+        return self.with_source(
+            replace(source, fields=tuple(replace(f, **found[f.name]) for f in source.fields))
+        )
 
     def columns(self, side: Side) -> list[str]:
         """Every column that the run reads from one file."""
@@ -167,6 +234,8 @@ _SPEC_TYPES: dict[str, Any] = {
     "dedupe": bool, "lower": int, "upper": int, "blocking": tuple, "exhaustive": bool, "rescue": int,
     "rules": tuple, "key_missing": tuple, "require": tuple, "subject_a": str, "subject_b": str,
 }  # fmt: skip
+_SOURCE_TYPES: dict[str, Any] = {"name": str, "id": str, "key": str, "once": bool}
+_READING_TYPES: dict[str, Any] = {"name": str, "columns": tuple, "layout": str, "codes": tuple}
 
 
 def _checked(settings: Mapping[str, Any], types: Mapping[str, Any]) -> dict[str, Any]:
@@ -195,13 +264,32 @@ def from_dict(settings: Mapping[str, Any]) -> Spec:
     rest = dict(settings)
     if rest.pop("version", SPEC_VERSION) != SPEC_VERSION:
         raise InputError("This spec was written by a newer Pareia. Upgrade to read it.")
-    tables = rest.pop("fields", [])
-    if not isinstance(tables, list) or not all(
-        isinstance(t, dict) and {"name", "kind"} <= set(t) for t in tables
-    ):
-        raise InputError("Each [[fields]] entry of the spec needs a name and a kind.")
-    fields = [Field(**_checked({"a": t["name"], "b": t["name"], **t}, _FIELD_TYPES)) for t in tables]
-    return Spec(tuple(fields), **_checked(rest, _SPEC_TYPES))
+    fields = [
+        Field(**_checked({"a": table["name"], "b": table["name"], **table}, _FIELD_TYPES))
+        for table in _tables(rest, "fields", "name", "kind")
+    ]
+    sources = [_source(table) for table in _tables(rest, "sources", "name")]
+    return Spec(tuple(fields), sources=tuple(sources), **_checked(rest, _SPEC_TYPES))
+
+
+def _source(settings: dict[str, Any]) -> SourceSpec:
+    fields = [
+        Reading(**_checked({"columns": table["name"], **table}, _READING_TYPES))
+        for table in _tables(settings, "fields", "name")
+    ]
+    return SourceSpec(fields=tuple(fields), **_checked(settings, _SOURCE_TYPES))
+
+
+def _tables(settings: dict[str, Any], name: str, *needed: str) -> list[dict[str, Any]]:
+    """Takes a list of tables out of the settings."""
+    tables = settings.pop(name, [])
+    if not isinstance(tables, list) or not all(isinstance(t, dict) and set(needed) <= set(t) for t in tables):
+        raise InputError(
+            "Each [[%(table)s]] entry of the spec needs: %(settings)s.",
+            table=name,
+            settings=", ".join(needed),
+        )
+    return [dict(table) for table in tables]
 
 
 def to_toml(spec: Spec) -> str:

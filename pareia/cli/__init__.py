@@ -15,6 +15,7 @@ COMMANDS = {
     "worker": "run a worker for an installation",
     "link": "link two files",
     "dedupe": "group the records of one file by person",
+    "resolve": "build a person index from any number of files, or add to one",
     "spec": "write a spec to edit, or to share for encoded linkage",
     "key": "make a secret key for encoded linkage",
     "encode": "turn a file into Bloom filters that hold no names",

@@ -1,4 +1,4 @@
-"""What `pareia link` and `pareia dedupe` share: their options, and what they print."""
+"""What `pareia link`, `dedupe` and `resolve` share: their options, and what they print."""
 
 import sys
 import time
@@ -48,11 +48,16 @@ def add_run_options(parser: ArgumentParser) -> None:
     add("--block", action="append", metavar="KEY", help="a blocking key, or `paper`; may be repeated")
     add("--exhaustive", action="store_true", help="search all pairs, whatever block they are in")
     add("--rescue", type=int, metavar="N", help="the most records to search against every record")
-    add("--preview", action="store_true", help="show the blocking keys and their cost, and stop")
     add("--backend", choices=["auto", "cpu", "cuda", "hybrid"], default="auto")
     add("--split", type=shares, metavar="35/35/30", help="fixed shares for each GPU, then the CPU")
     add("--engine", choices=["local", "spark"], default="local")
     add("--master", metavar="URL", help="the Spark master")
+
+
+def add_preview_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--preview", action="store_true", help="show the blocking keys and their cost, and stop"
+    )
 
 
 def shares(text: str) -> list[float]:
@@ -60,21 +65,34 @@ def shares(text: str) -> list[float]:
 
 
 def link_files(options: Namespace, path_a: Path, path_b: Path | None) -> None:
-    if (options.engine == "spark") != bool(options.master):
-        raise InputError("--engine spark and --master go together.")
+    means = options_of(options)
     a, b = open_source(path_a), None if path_b is None else open_source(path_b)
     spec = _spec(options, a, b)
     _show_mapping(spec)
     if options.preview:
         _show_preview(preview(a, b, spec))
-        return
+    else:
+        _show_result(link(a, b, spec, options.out, **means))
+
+
+def options_of(options: Namespace) -> dict[str, Any]:
+    """Those of `job.Options`."""
+    if (options.engine == "spark") != bool(options.master):
+        raise InputError("--engine spark and --master go together.")
     executor = None
     if options.master:
         from linkage.pipeline.search.spark import spark_executor
 
         executor = spark_executor(options.master, options.backend)
-    settings = {"backend": options.backend, "labels": options.labels, "split": options.split}
-    _show_result(link(a, b, spec, options.out, progress=_Meter(), executor=executor, **settings))
+    given = {name: getattr(options, name) for name in ("backend", "labels", "split")}
+    return given | {"progress": _Meter(), "executor": executor}
+
+
+def settings_of(options: Namespace) -> dict[str, Any]:
+    """The options that override a spec."""
+    given = {name: getattr(options, name) for name in ("method", "lower", "upper", "rescue")}
+    given |= {"exhaustive": options.exhaustive or None, "blocking": options.block and tuple(options.block)}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def with_dates(spec: Spec, layout: str | None) -> Spec:
@@ -84,7 +102,11 @@ def with_dates(spec: Spec, layout: str | None) -> Spec:
         else field
         for field in spec.fields
     )
-    return replace(spec, fields=tuple(fields))
+    if not spec.sources:
+        return replace(spec, fields=tuple(fields))
+    for source in spec.sources:
+        spec = spec.with_habits(source.name, with_dates(spec.of_source(source.name), layout).fields, "a")
+    return spec
 
 
 def _spec(options: Namespace, a: Source, b: Source | None) -> Spec:
@@ -101,13 +123,11 @@ def _spec(options: Namespace, a: Source, b: Source | None) -> Spec:
             if options.key_only
             else guess_spec(a, b, **subjects)
         )
-    given: dict[str, Any] = {name: getattr(options, name) for name in ("method", "lower", "upper", "rescue")}
-    given |= {"one_to_one": options.one_to_one or None, "exhaustive": options.exhaustive or None}
-    given["blocking"] = options.block and tuple(options.block)
-    given |= subjects | {"require": (*spec.require, *(options.require or ())), "dedupe": b is None}
-    if unknown := set(options.without) - {field.name for field in spec.fields}:
-        raise InputError("No field is named %(field)s.", field=min(unknown))
-    spec = replace(spec, fields=tuple(field for field in spec.fields if field.name not in options.without))
+    given = settings_of(options) | subjects | {"one_to_one": options.one_to_one or None}
+    given |= {"require": (*spec.require, *(options.require or ())), "dedupe": b is None}
+    if options.without and isinstance(a, EncodedFile):
+        raise InputError("Encoded files are compared on all that they hold. Encode them without that field.")
+    spec = spec.without(options.without)
     if options.key:
         spec = replace(spec, key_a=options.key[0], key_b=options.key[-1])
         others = tuple(field for field in spec.fields if field.a != (spec.key_a,))

@@ -1,6 +1,7 @@
 """Reads label and truth files, and finds the rows that their ids stand for."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage.pipeline.decide.precedence import upheld
-from linkage.pipeline.encode.records import Encoded
 from linkage.pipeline.encode.spool import Spool
+from linkage.pipeline.encode.stack import Stack
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.read import open_table
 from linkage.pipeline.shared.outsiders import known_records
@@ -21,6 +22,7 @@ from linkage.pipeline.spec import SIDES, Side, Spec
 
 MATCH, NON_MATCH, UNSURE, BLANK = range(4)
 _WORDS = ["match", "non-match", "unsure", ""]
+Sources = Mapping[str, range]  # of an index: each one's rows
 
 
 @dataclass(frozen=True)
@@ -42,34 +44,39 @@ def read_pairs(run: StoredRun, path: Path, *, truth: bool = False) -> LabelledPa
 
 
 def find_pairs(run: StoredRun, file: pa.Table, records_a: pa.Table) -> LabelledPairs:
-    pairs = locate(file, {"a": records_a, "b": run.all_records("b")}, run.spec.dedupe)
+    pairs = locate(
+        file,
+        {"a": records_a, "b": run.all_records("b")},
+        run.spec.dedupe,
+        run.sources if run.is_index else None,
+    )
     if not run.spec.dedupe:
         return pairs
     return LabelledPairs(*run.candidates.oriented(pairs.row_a, pairs.row_b), pairs.label)
 
 
-def labels_by_row(labels: Labels | pa.Table | None, spools: tuple[Spool, Spool], held: Encoded) -> Labels:
-    """A label file's ids are looked up in the whole files. Within one file, the earlier record is A's."""
-    dedupe = spools[0].spec.dedupe
+def labels_by_row(
+    labels: Labels | pa.Table | None,
+    spec: Spec,
+    files: Sequence[Spool | Stack],
+    sources: Sources | None = None,
+) -> Labels:
+    """A label file's ids are looked up in the whole files, A's and B's."""
     if isinstance(labels, pa.Table):
         ids = with_restored(pa.concat_arrays([labels[f"id_{side}"].combine_chunks() for side in SIDES]))
         records = {
-            side: pa.Table.from_batches(b.filter(pc.is_in(b["id"], ids)) for b in spool.all_for_store())
-            for side, spool in zip(SIDES, spools, strict=True)
+            side: pa.Table.from_batches(b.filter(pc.is_in(b["id"], ids)) for b in file.all_for_store())
+            for side, file in zip(SIDES, files, strict=True)
         }
-        pairs = locate(labels, records, dedupe)
+        pairs = locate(labels, records, spec.dedupe, sources)
         if len(unknown := np.flatnonzero((pairs.row_a < 0) | (pairs.row_b < 0))):
             raise InputError(
                 "Pair %(number)s of the label file has an id that no record has.", number=int(unknown[0]) + 1
             )
         labels = pairs.settled()
-        refuse_rivals(labels, spools[0].spec, records)
-    if labels is None or not dedupe:
-        return Labels.none() if labels is None else labels
-    labels = labels.take(np.flatnonzero(labels.row_a != labels.row_b))
-    rows = np.sort([labels.row_a, labels.row_b], axis=0)
-    row_a, row_b = np.where(held.tie[rows[0]] <= held.tie[rows[1]], rows, rows[::-1])
-    return Labels(row_a, row_b, labels.match)
+        refuse_rivals(labels, spec, records)
+    labels = Labels.none() if labels is None else labels
+    return labels.take(labels.row_a != labels.row_b) if spec.dedupe else labels
 
 
 def refuse_rivals(labels: Labels, spec: Spec, records: dict[Side, pa.Table]) -> None:
@@ -94,13 +101,13 @@ def refuse_rivals(labels: Labels, spec: Spec, records: dict[Side, pa.Table]) -> 
 
 
 def read_pair_file(path: Path, *, truth: bool = False) -> pa.Table:
-    """`id_a`, `id_b`, `label` as a code, and `row_a` and `row_b` if the file has them."""
+    """`id_a`, `id_b`, `label` as a code, and the rows and sources if the file has them."""
     table = open_table(path)
     needed = ["id_a", "id_b", *([] if truth else ["label"])]
     headers = {re.sub(r"[\W_]+", "_", column.lower()): column for column in reversed(table.columns)}
     if absent := [name for name in needed if name not in headers]:
         raise InputError("%(file)s needs a column named %(column)s.", file=table.name, column=absent[0])
-    names = needed + [name for name in ("row_a", "row_b") if name in headers]
+    names = needed + [name for name in ("row_a", "row_b", "source_a", "source_b") if name in headers]
     batches = (batch.rename_columns(names) for batch in table.batches([headers[name] for name in names]))
     pairs = pa.Table.from_batches(batches, pa.schema([(name, pa.string()) for name in names]))
     if truth:
@@ -116,9 +123,11 @@ def read_pair_file(path: Path, *, truth: bool = False) -> pa.Table:
     return pairs.set_column(2, "label", codes)
 
 
-def locate(file: pa.Table, records: dict[Side, pa.Table], dedupe: bool) -> LabelledPairs:
+def locate(
+    file: pa.Table, records: dict[Side, pa.Table], dedupe: bool, sources: Sources | None = None
+) -> LabelledPairs:
     """Find a pair file's ids among `records` (row, id), and refuse labels that contradict each other."""
-    row_a, row_b = (_rows(file, side, records[side]) for side in SIDES)
+    row_a, row_b = (_rows_by_source(file, side, records[side], sources) for side in SIDES)
     pairs = LabelledPairs(row_a, row_b, file["label"].to_numpy())
     settled = pairs.settled()
     rows = np.column_stack([settled.row_a, settled.row_b])
@@ -126,6 +135,23 @@ def locate(file: pa.Table, records: dict[Side, pa.Table], dedupe: bool) -> Label
     if (votes[1:, :2] == votes[:-1, :2]).all(axis=1).any():
         raise InputError("The file labels one pair both match and non-match. Keep one of the two.")
     return pairs
+
+
+def _rows_by_source(file: pa.Table, side: Side, records: pa.Table, sources: Sources | None) -> Array:
+    """Beside a source column, ids and rows are that source's own."""
+    if not sources or f"source_{side}" not in file.column_names:
+        return _rows(file, side, records)
+    found, rows = np.full(len(file), -1), records["row"].to_numpy()
+    for name, own in sources.items():
+        named = np.asarray(pc.is_in(file[f"source_{side}"], pa.array([name, f"'{name}"])))
+        first, end = np.searchsorted(rows, [own.start, own.stop])
+        held = pa.table({"row": rows[first:end] - own.start, "id": records["id"][first:end]})
+        ids = pc.if_else(
+            named, file[f"id_{side}"], pa.scalar("\0")
+        )  # Messages number the whole file's pairs.
+        places = _rows(file.set_column(SIDES.index(side), f"id_{side}", ids), side, held)
+        found[places >= 0] = places[places >= 0] + own.start
+    return found
 
 
 def _rows(file: pa.Table, side: Side, records: pa.Table) -> Array:

@@ -45,14 +45,12 @@ class _Holders:
         return _Holders(self.keys[rows], self.filters[rows])
 
 
-def without_fillers(
-    spools: tuple[Spool, Spool], sources: Sequence[Source]
-) -> tuple[tuple[Spool, Spool], list[Message]]:
+def without_fillers(spools: list[Spool], sources: Sequence[Source]) -> tuple[list[Spool], list[Message]]:
     """The spools, with such values missing from now on; and what the user should be told."""
-    a, b = spools
-    if not a.spec.key_a:
+    keyed = [(spool, source) for spool, source in zip(spools, sources, strict=True) if spool.spec.key_a]
+    if not keyed:
         return spools, []
-    files = [a] if a is b else [a, b]
+    files, sources, a = [spool for spool, _ in keyed], [source for _, source in keyed], spools[0]
     keys, records = _repeated_keys(files)
     if not len(keys):
         return spools, []
@@ -61,7 +59,7 @@ def without_fillers(
     found = [_of_many_people(_sampled(each), agrees) for each in witnesses]
     void, told = np.isin(keys, np.concatenate([keys[:0], *found])), []
     if void.any():
-        files = [replace(spool, fillers=keys[void]) for spool in files]
+        spools = [replace(spool, fillers=keys[void]) for spool in spools]
         told.append(
             Message(
                 "Values of the shared key that many different people hold were treated as missing. "
@@ -77,7 +75,7 @@ def without_fillers(
                 {"records": f"{most:,}"},
             )
         )
-    return (files[0], files[-1]), told
+    return spools, told
 
 
 def _witnesses(
@@ -98,10 +96,11 @@ def _repeated_keys(files: list[Spool]) -> tuple[Array, Array]:
     def keys_of(spool: Spool) -> Iterator[Array]:
         return ordered_map(lambda shard: spool.keys(spool.records(shard)), spool.shards)
 
-    smaller, *larger = sorted(files, key=lambda spool: spool.rows)
-    keys, records = np.unique(np.concatenate(list(keys_of(smaller))), return_counts=True)
+    files, held = sorted(files, key=lambda spool: spool.rows), len(files) if files[0].spec.dedupe else 1
+    every = np.concatenate([keys for spool in files[:held] for keys in keys_of(spool)])
+    keys, records = np.unique(every, return_counts=True)
     wanted = keys != 0
-    for spool in larger:
+    for spool in files[held:]:
         places, others = count(keys, np.arange(1, len(keys) + 1, dtype=np.int32)), np.zeros_like(records)
         for found in map(places.of, keys_of(spool)):
             np.add.at(others, found[found > 0] - 1, 1)

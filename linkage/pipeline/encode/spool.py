@@ -1,8 +1,8 @@
 """Reads a file once, into shards on disk, and surveys it on the way."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from linkage.pipeline.clean.survey import Sample, Survey, Surveyor, records_of
 from linkage.pipeline.encode.files import EncodedFile, Source, unpack
 from linkage.pipeline.encode.records import Encoded, encode, shared_keys, without_keys
 from linkage.pipeline.errors import DamageError, InputError
-from linkage.pipeline.shared.files import read_batches, read_json, write_batches, write_json
+from linkage.pipeline.shared.files import read_batches, read_json, write_array, write_batches, write_json
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.threads import ordered_map, read_ahead
 from linkage.pipeline.spec import Method, Side, Spec
@@ -29,6 +29,7 @@ class Spool:
     survey: Survey
     starts: list[int]  # each shard's first row, and last of all the number of rows
     encoded: bool
+    stem: str  # of its files' names
     fillers: Array = field(default_factory=lambda: np.empty(0, np.int64))  # shared keys that link nobody
 
     @property
@@ -41,13 +42,21 @@ class Spool:
 
     def records(self, shard: int | str) -> pa.RecordBatch:
         """A shard by its number, or "sample"."""
-        return read_batches(self.folder / f"{self.side}-{shard}.arrow").to_batches()[0]
+        return read_batches(self.folder / f"{self.stem}-{shard}.arrow").to_batches()[0]
+
+    def read(self, shard: int, places: Array | None = None) -> Encoded:
+        records = self.records(shard)
+        return self.encode(records if places is None else records.take(places))
 
     def sample(self) -> Encoded:
         return self.encode(self.records("sample"))
 
+    def publish(self) -> None:
+        """Leave in the folder what `open_shards` needs in another process."""
+        write_array(self.folder / "fillers.npy", self.fillers)
+
     def encode(self, records: pa.RecordBatch) -> Encoded:
-        if len(self.fillers):
+        if len(self.fillers) and self.spec.key_a:
             records = without_keys(records, self.spec, np.isin(self.keys(records), self.fillers))
         return (
             unpack(records, self.spec)
@@ -62,7 +71,7 @@ class Spool:
         return shared_keys(records, self.spec)
 
     def encode_all(self) -> Encoded:
-        return Encoded.join(list(ordered_map(lambda shard: self.encode(self.records(shard)), self.shards)))
+        return Encoded.join(list(ordered_map(self.read, self.shards)))
 
     def for_store(self, records: pa.RecordBatch, rows: Array) -> pa.RecordBatch:
         """As a finished run keeps them: row, id and the fields as typed."""
@@ -76,17 +85,27 @@ class Spool:
             yield self.for_store(self.records(shard), np.arange(*self.starts[shard : shard + 2]))
 
 
-def open_spool(folder: Path, side: Side, spec: Spec) -> Spool:
-    saved = read_json(folder / f"{side}.json")
-    return Spool(folder, side, spec, Survey(**saved["survey"]), saved["starts"], saved["encoded"])
+def open_spool(folder: Path, stem: str, spec: Spec) -> Spool:
+    saved = read_json(folder / f"{stem}.json")
+    return Spool(
+        folder, _side(stem), spec, Survey(**saved["survey"]), saved["starts"], saved["encoded"], stem
+    )
+
+
+def _side(stem: str) -> Side:
+    return "b" if stem == "b" else "a"
 
 
 def spool(
-    source: Source, spec: Spec, side: Side, folder: Path, advance: Callable[[], None], *, keep: bool = True
+    source: Source, spec: Spec, stem: str, folder: Path, advance: Callable[[], None], *, keep: bool = True
 ) -> Spool:
-    """Does nothing if the folder holds all of this side, whole. Without `keep`, writes only the sample."""
+    """`stem` is the side, or names a source that is read as side A. Without `keep`, writes only the sample.
+
+    Does nothing if the folder holds all of it, whole.
+    """
+    side = _side(stem)
     with suppress(DamageError):
-        kept = open_spool(folder, side, spec)
+        kept = open_spool(folder, stem, spec)
         for shard in (*kept.shards, "sample"):
             kept.records(shard)
         return kept
@@ -97,7 +116,7 @@ def spool(
     def stored(numbered: tuple[int, pa.RecordBatch]) -> pa.RecordBatch:
         shard, records = numbered
         if keep:
-            write_batches(folder / f"{side}-{shard}.arrow", records.schema, [records])
+            write_batches(folder / f"{stem}-{shard}.arrow", records.schema, [records])
         return records
 
     for records in ordered_map(stored, enumerate(_in_shards(read_ahead(batches)))):
@@ -115,9 +134,25 @@ def spool(
         raise InputError("%(file)s has no records.", file=source.name)
     survey = Survey(starts[-1]) if encoded else surveyor.finish()
     records = (sample if encoded else surveyor.sample).records()
-    write_batches(folder / f"{side}-sample.arrow", records.schema, [records])
-    write_json(folder / f"{side}.json", {"survey": asdict(survey), "starts": starts, "encoded": encoded})
-    return Spool(folder, side, spec, survey, starts, encoded)
+    write_batches(folder / f"{stem}-sample.arrow", records.schema, [records])
+    write_json(folder / f"{stem}.json", {"survey": asdict(survey), "starts": starts, "encoded": encoded})
+    return Spool(folder, side, spec, survey, starts, encoded, stem)
+
+
+def spool_all(
+    sources: Mapping[str, tuple[Source, Spec]], folder: Path, advance: Callable[[float], None], keep: bool
+) -> dict[str, Spool]:
+    """By stem. The smallest file comes first, so that a fault in it shows at once."""
+    files = {stem: source for stem, (source, _) in sources.items()}
+    sizes = {stem: file.path.stat().st_size + 1 if file.path else 1 for stem, file in files.items()}
+    for file in files.values():
+        file.fraction_read = 0
+
+    def report() -> None:
+        advance(float(np.average([file.fraction_read for file in files.values()], weights=[*sizes.values()])))
+
+    order = sorted(sizes, key=lambda stem: sizes[stem])
+    return {stem: spool(*sources[stem], stem, folder, report, keep=keep) for stem in order}
 
 
 def _in_shards(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -132,3 +167,13 @@ def _in_shards(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             batch = batch.slice(room)
     if waiting:
         yield pa.concat_batches(waiting)
+
+
+def with_layouts(spec: Spec, *spools: Spool) -> Spec:
+    """With the date layouts that were settled for A and B."""
+    a, b = ({name: habits.get("layout") for name, habits in each.survey.habits.items()} for each in spools)
+    fields = (
+        replace(f, layout_a=a.get(f.name) or f.layout_a, layout_b=b.get(f.name) or f.layout_b)
+        for f in spec.fields
+    )
+    return replace(spec, fields=tuple(fields))

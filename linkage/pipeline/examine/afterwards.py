@@ -7,45 +7,57 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from compute import Weights, choose_devices
+from compute import choose_devices
+from compute.pairs import weighted_scores
 from linkage.pipeline.clean.survey import SAMPLE_ROWS, Surveyor, records_of
 from linkage.pipeline.encode.files import EncodedFile, Source, unpack
 from linkage.pipeline.encode.records import Encoded, encode
-from linkage.pipeline.examine.examiner import similarity_of
-from linkage.pipeline.kinds import traits_of
+from linkage.pipeline.encode.stack import stack_of
+from linkage.pipeline.examine.examiner import compared
 from linkage.pipeline.shared.bloom import dice_of
 from linkage.pipeline.shared.files import write_batches
+from linkage.pipeline.shared.hashing import count
 from linkage.pipeline.shared.outsiders import FILE, is_known, saved
 from linkage.pipeline.shared.results import Array, Columns
 from linkage.pipeline.shared.stored import StoredRun
+from linkage.pipeline.shared.threads import ordered_map
 from linkage.pipeline.spec import SIDES, TOP_SCORE, Method, Side
 
 Opener = Callable[[Side], Source]  # opens one of the files that were linked
+_AT_ONCE = 1 << 17
 
 
 def score_stored(run: StoredRun, rows_a: Array, rows_b: Array) -> Array:
-    """Any pairs of a deduplicated file, candidates or not."""
-    return _score(run, run.array("filters"), run.array("filters"), rows_a, rows_b)
+    """Any pairs of a deduplication, candidates or not, by their filters alone."""
+    if "sources" not in run.summary:  # Pareia 0.1.0 kept the filters in their place.
+        return _score(run, run.array("filters"), rows_a, rows_b)
+    stack = stack_of(run)
+
+    def some(start: int) -> Array:
+        pairs = np.array([rows_a[start : start + _AT_ONCE], rows_b[start : start + _AT_ONCE]])
+        rows, places = np.unique(pairs, return_inverse=True)
+        records = stack.take(rows)
+        return _score(
+            run, records.parts if run.spec.method is Method.WEIGHTED else records.whole[:, None], *places
+        )
+
+    return np.concatenate([np.empty(0, np.int16), *ordered_map(some, range(0, len(rows_a), _AT_ONCE))])
 
 
 def compare_again(run: StoredRun, a: Encoded, b: Encoded) -> tuple[Array, Array]:
     """The score and the similarity by field of each record of `a` with its like in `b`, as the run had it."""
-    rows = np.arange(len(a), dtype=np.int32)
-    filters = (each.parts if run.spec.method is Method.WEIGHTED else each.whole[:, None] for each in (a, b))
-    similarity = similarity_of(run.spec, traits_of(run.spec), a.parts, b.parts, dice_of(a.parts, b.parts))
+    learnt = run.array("equivalents") if "cannot_be" in run.summary else np.empty(0, np.int64)
+    pairs = compared(run.spec, a, b, run.encoded, count(learnt))
+    if run.summary["model"]:
+        return weighted_scores(pairs.dice, run.weights), pairs.by_field()
     # On a key alone, the pairs that have it are candidates, and nothing speaks for any other.
-    return _score(run, next(filters), next(filters), rows, rows) * bool(
-        run.spec.fields or run.encoded
-    ), similarity
+    return np.maximum(dice_of(a.whole, b.whole), 0), pairs.by_field()
 
 
-def _score(run: StoredRun, a: Array, b: Array, rows_a: Array, rows_b: Array) -> Array:
-    if not a.size:
+def _score(run: StoredRun, filters: Array, rows_a: Array, rows_b: Array) -> Array:
+    if not filters.size:
         return np.full(len(rows_a), TOP_SCORE, np.int16)
-    scoring = run.summary["scoring"]
-    swap = scoring["swap"] and tuple(scoring["swap"])
-    weights = Weights(np.array(scoring["weights"]), scoring["least"], swap)
-    return choose_devices("cpu", 1)[0].scorer(a, weights)(b, rows_b, rows_a, 0)
+    return choose_devices("cpu", 1)[0].scorer(filters, run.weights)(filters, rows_b, rows_a, 0)
 
 
 def admit(run: StoredRun, pairs: Columns, open_file: Opener) -> None:
@@ -74,8 +86,15 @@ def read_file(run: StoredRun, side: Side, source: Source) -> Iterator[pa.RecordB
 
 
 def _compare(run: StoredRun, row_a: Array, row_b: Array, open_file: Opener) -> pa.Table:
-    a, b = (_fetch(run, side, rows, open_file) for side, rows in zip(SIDES, (row_a, row_b), strict=True))
-    score, similarity = compare_again(run, _encode(run, "a", a), _encode(run, "b", b))
+    if "sources" in run.summary:
+        a, records = (
+            pa.concat_batches(run.records("a", row_a).to_batches()),
+            [*map(stack_of(run).take, (row_a, row_b))],
+        )
+    else:
+        a, b = (_fetch(run, side, rows, open_file) for side, rows in zip(SIDES, (row_a, row_b), strict=True))
+        records = [_encode(run, "a", a), _encode(run, "b", b)]
+    score, similarity = compare_again(run, *records)
     offsets = np.arange(len(score) + 1, dtype=np.int32) * similarity.shape[1]
     stored = run.all_records("a").schema
     return pa.table({

@@ -33,7 +33,7 @@ def equivalents(search: Search, found: Pairs) -> Array:
 
     def given_names(shard: int) -> Array:
         own = shards == shard
-        ours = streamed.encode(streamed.records(shard).take(rows[own] - streamed.starts[shard]))
+        ours = streamed.read(shard, rows[own] - streamed.starts[shard])
         dice = dice_of(ours.parts, (theirs := held.take(others[own])).parts)
         sure = (
             (dice[:, 0] >= 0)

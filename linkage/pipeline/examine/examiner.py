@@ -8,7 +8,7 @@ import numpy as np
 from compute.pairs import part_dices
 from linkage.pipeline.encode.records import Encoded
 from linkage.pipeline.examine.strangers import study_strangers
-from linkage.pipeline.kinds import aspects_of, kind_of, own_name
+from linkage.pipeline.kinds import aspects_of, kind_of, own_name, traits_of
 from linkage.pipeline.kinds.kind import Pairs, Trait
 from linkage.pipeline.kinds.name import commonness
 from linkage.pipeline.plan.keys import Key
@@ -16,7 +16,8 @@ from linkage.pipeline.plan.plan import Plan
 from linkage.pipeline.plan.study import Study
 from linkage.pipeline.plan.weights import swappable
 from linkage.pipeline.shared.bloom import dice_of
-from linkage.pipeline.shared.hashing import count
+from linkage.pipeline.shared.frequencies import Frequencies
+from linkage.pipeline.shared.hashing import Counts, count
 from linkage.pipeline.shared.results import Array, Columns, Reason
 from linkage.pipeline.spec import Method, Spec
 
@@ -55,7 +56,7 @@ class Examiner:
     def __init__(self, plan: Plan, studied: Study, concealed: bool, equivalents: Array) -> None:
         self.plan, self._concealed, self._studied = plan, concealed, studied
         self.modelled = plan.spec.method is Method.WEIGHTED and bool(studied.traits)
-        self._equivalents = count(equivalents)
+        self.equivalents, self._equivalents = equivalents, count(equivalents)
         if self.modelled:
             rng, size = np.random.default_rng(0), min(RANDOM_PAIRS, len(studied.a) * len(studied.b))
             a, b = (sample.take(rng.integers(len(sample), size=size)) for sample in (studied.a, studied.b))
@@ -63,46 +64,67 @@ class Examiner:
 
     def examine(self, a: Encoded, b: Encoded, pairs: Gathered) -> Examined:
         """`a` and `b` hold each pair's two records."""
-        traits, compared = self._studied.traits, self._compared(a, b)
+        traits, found = self._studied.traits, self._compared(a, b)
         whole, common = np.zeros(len(pairs), np.int16), np.full(len(pairs), np.nan, np.float32)
         if self.modelled:
-            self.strangers.complete(compared.levels, compared.ratios)
+            self.strangers.complete(found.levels, found.ratios)
         else:  # The paper's methods keep their own scores, and heed only what rules a link out.
-            whole, doubts = np.maximum(dice_of(a.whole, b.whole), 0), compared.doubts
+            whole, doubts = np.maximum(dice_of(a.whole, b.whole), 0), found.doubts
             doubts[doubts < Reason.IMPOSSIBLE] = Reason.NONE
         if own_name(traits):
             common = commonness(self._studied.frequencies, b.words)
-        similarity = np.column_stack([np.empty((len(pairs), 0), np.int16), *compared.similarity.values()])
+        similarity = found.by_field()
         kept = slice(None if self.modelled else 0)
         return Examined(
             pairs.row_a, pairs.row_b, tie_a=a.tie, tie_b=b.tie, content_a=a.content, content_b=b.content,
-            keyed=(a.key == b.key) & (b.key != 0), rescued=pairs.rescued,
-            blocks=_shared_blocks(self.plan.keys, a.atoms, b.atoms), dice=compared.dice,
+            rescued=pairs.rescued,
+            keyed=(a.key == b.key) & (b.key != 0) & (found.doubts != Reason.VETOED),
+            blocks=_shared_blocks(self.plan.keys, a.atoms, b.atoms), dice=found.dice,
             similarity=similarity, whole=whole, commonness=common,
-            levels=compared.levels[:, kept], ratios=compared.ratios[:, kept], doubts=compared.doubts,
+            levels=found.levels[:, kept], ratios=found.ratios[:, kept], doubts=found.doubts,
         )  # fmt: skip
+
+    def evidence(self, a: Encoded, b: Encoded) -> Pairs:
+        found = self._compared(a, b)
+        self.strangers.complete(found.levels, found.ratios)
+        return found
 
     def _compared(self, a: Encoded, b: Encoded) -> Pairs:
-        traits, frequencies, spec = self._studied.traits, self._studied.frequencies, self.plan.spec
-        in_a, in_b = (frequencies.sampled.of(each.content) > 0 for each in (a, b))
-        shape, dice = (len(a), len(aspects_of(traits))), dice_of(a.parts, b.parts)
-        similarity = similarity_of(spec, traits, a.parts, b.parts, dice)
-        if own_name(traits):
-            dice[:, :2] = part_dices(a.parts[:, :2], b.parts[:, :2], swappable(traits))
-        pairs = Pairs(
-            traits, frequencies, self._concealed, a=a.words, b=b.words,
-            numbers_a=a.numbers, numbers_b=b.numbers, equivalents=self._equivalents, dice=dice,
-            similarity={field.name: column for field, column in zip(spec.fields, similarity.T, strict=True)},
-            counted=np.column_stack([in_a, in_b & (a.content != b.content)]).astype(np.int8),
-            levels=np.zeros(shape, np.uint8), ratios=np.ones(shape, np.float32),
-            doubts=np.zeros(len(a), np.int8),
-        )  # fmt: skip
-        for trait in traits:
-            trait.kind.compare(trait, pairs)
-        return pairs
+        return compared(self.plan.spec, a, b, self._concealed, self._equivalents, self._studied.frequencies)
 
 
-def similarity_of(spec: Spec, traits: tuple[Trait, ...], a: Array, b: Array, dice: Array) -> Array:
+def compared(
+    spec: Spec,
+    a: Encoded,
+    b: Encoded,
+    concealed: bool,
+    equivalents: Counts,
+    frequencies: Frequencies | None = None,
+) -> Pairs:
+    """Without `frequencies` the ratios mean nothing, and all else is as ever."""
+    traits, nothing = (
+        traits_of(spec) if a.words.shape[1] or a.numbers.shape[1] * (not concealed) else (),
+        count(np.empty(0, np.int64)),
+    )
+    frequencies = frequencies or Frequencies(nothing, *np.ones((3, a.words.shape[1])), nothing)  # type: ignore[call-arg]
+    in_a, in_b = (frequencies.sampled.of(each.content) > 0 for each in (a, b))
+    shape, dice = (len(a), len(aspects_of(traits))), dice_of(a.parts, b.parts)
+    similarity = _similarity(spec, traits, a.parts, b.parts, dice)
+    if own_name(traits):
+        dice[:, :2] = part_dices(a.parts[:, :2], b.parts[:, :2], swappable(traits))
+    pairs = Pairs(
+        traits, frequencies, concealed, a=a.words, b=b.words,
+        numbers_a=a.numbers, numbers_b=b.numbers, equivalents=equivalents, dice=dice,
+        similarity={field.name: column for field, column in zip(spec.fields, similarity.T, strict=True)},
+        counted=np.column_stack([in_a, in_b & (a.content != b.content)]).astype(np.int8),
+        levels=np.zeros(shape, np.uint8), ratios=np.ones(shape, np.float32), doubts=np.zeros(len(a), np.int8),
+    )  # fmt: skip
+    for trait in traits:
+        trait.kind.compare(trait, pairs)
+    return pairs
+
+
+def _similarity(spec: Spec, traits: tuple[Trait, ...], a: Array, b: Array, dice: Array) -> Array:
     """The Dice of each field, from the filters of each pair's records and the Dice of their parts."""
     similarity = np.full((len(dice), len(spec.fields)), -1, np.int16)
     for trait in traits:

@@ -10,7 +10,7 @@ from linkage.pipeline.encode.spool import Spool
 from linkage.pipeline.examine.examiner import Examined, Examiner, Gathered
 from linkage.pipeline.search.stream import Search
 from linkage.pipeline.shared.files import write_batches
-from linkage.pipeline.shared.groups import group_starts
+from linkage.pipeline.shared.groups import distinct, group_starts
 from linkage.pipeline.shared.results import Array, Columns, Labels
 from linkage.pipeline.shared.stored import STORE
 from linkage.pipeline.shared.threads import ordered_map
@@ -19,9 +19,7 @@ from linkage.pipeline.spec import Side
 _AT_ONCE = 1 << 14
 
 
-def gather(
-    streamed: Side, found: Columns, again: list[Columns], rescued: Columns, labels: Labels
-) -> Gathered:
+def gather(streamed: Side, found: Columns, again: Columns, rescued: Columns, labels: Labels) -> Gathered:
     """`found` is sorted by B row, best first. `again` is what a second search added."""
     turn = 1 if streamed == "a" else -1
 
@@ -34,19 +32,22 @@ def gather(
         return np.append(others, -1)[np.searchsorted(others, codes)] == codes
 
     blocked = packed(found)
-    offered = np.concatenate([blocked, *map(packed, again), packed(labels)])
-    codes = np.sort(np.concatenate([offered, packed(rescued)]))
-    codes = codes[group_starts(codes)]
+    offered = np.concatenate([blocked, packed(again), packed(labels)])
+    codes = distinct(np.concatenate([offered, packed(rescued)]))
     needed = among(codes, np.concatenate([blocked[group_starts(found.row_b)], packed(labels)]))
     rows = [(codes >> 32).astype(np.int32), codes.astype(np.int32)][::turn]
     return Gathered(rows[0], rows[1], needed, ~among(codes, offered))
 
 
 def examine_all(
-    examiner: Examiner, search: Search, pairs: Gathered, plausible: Callable[[Examined], Array] | None
+    examiner: Examiner,
+    search: Search,
+    spools: tuple[Spool, Spool],
+    pairs: Gathered,
+    plausible: Callable[[Examined], Array] | None,
 ) -> Examined:
     """Also stores, for the finished run, all of B and the A records that are candidates."""
-    (a, b), held = search.spools, search.held
+    (a, b), held = spools, search.held
     streams_a = examiner.plan.streamed == "a"
     streamed, rows = (a, pairs.row_a) if streams_a else (b, pairs.row_b)
     spans, pieces = _spans(streamed, rows), []
@@ -76,7 +77,7 @@ def examine_all(
             pass
         batches["a"] = a.all_for_store()
     (a.folder / STORE).mkdir(mode=0o700, exist_ok=True)
-    for side in "ab"[a.spec.dedupe :]:
+    for side in "ab":
         first = next(batches[side])
         write_batches(a.folder / STORE / f"{side}.arrow", first.schema, chain([first], batches[side]))
     return Examined.join(pieces)

@@ -37,9 +37,12 @@ def guess_spec(a: Table, b: Table | None, subject_a: str | None = None, subject_
             "No column that identifies people was recognised in %(files)s. Choose the columns yourself.",
             files=" + ".join(table.name for table in (a, b) if table),
         )
-    fields.sort(key=lambda field: _FIRST.index(field.name) if field.name in _FIRST else len(_FIRST))
-    named = _named_apart(fields[:MOST_FIELDS])
+    named = _named_apart(in_usual_order(fields)[:MOST_FIELDS])
     return Spec(named, left.id, right.id, dedupe=b is None, subject_a=subject_a, subject_b=subject_b)
+
+
+def in_usual_order(fields: list[Field]) -> list[Field]:
+    return sorted(fields, key=lambda field: _FIRST.index(field.name) if field.name in _FIRST else len(_FIRST))
 
 
 def _field(about: Meaning, a: list[Sample], b: list[Sample]) -> Field:

@@ -47,14 +47,15 @@ def kind_of(field: Field) -> Kind:
         raise InputError(
             "The spec's %(name)s must be one of: %(choices)s.", name="kind", choices=", ".join(KINDS)
         )
-    if not (field.a and field.b) and not KINDS[field.kind].alone:
-        raise InputError("Field %(field)s needs a column in each file.", field=field.name)
     return KINDS[field.kind]
 
 
 @lru_cache(maxsize=64)
 def traits_of(spec: Spec) -> tuple[Trait, ...]:
     """The person's own name comes first, if there is one; then the fields' order is kept."""
+    for field in spec.fields:
+        if not (field.a and field.b) and not kind_of(field).alone and not spec.dedupe:
+            raise InputError("Field %(field)s needs a column in each file.", field=field.name)
     gathered = [kind_of(field).gather(field, spec.fields) for field in spec.fields]
     distinct = [trait for field, trait in zip(spec.fields, gathered, strict=True) if field is trait.fields[0]]
     traits, starts = [], [0] * 5

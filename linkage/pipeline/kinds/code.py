@@ -15,6 +15,7 @@ from linkage.pipeline.shared.text import fold
 from linkage.pipeline.spec import Field
 
 _REPEATED = [digit * size for digit in "123456789" for size in range(8, 17)]
+_OF_ADDRESS = r"(?:(?:mailing|residential|residence) )?(?:address )?"
 _FILLERS = [*PLACEHOLDERS, "NA", "NAN", "99999", "999999", "9999999", *_REPEATED]
 
 
@@ -27,9 +28,10 @@ class Code(Text):
         "ssn": r".*\b(?:ssn|soc ?sec\w*|social ?security\w*)\b.*",
         "document": rf"(?:{NUMBER} )?(?:rg|nhs|nino|national|passport|passaporte|medicare|dni|curp|nif|tax"
         rf"|identidade|documento?|licen[cs]e|titulo eleitor)(?: ?{NUMBER})?",
-        "house_number": rf"(?:street|house|hse|building|address) ?{NUMBER}|numres|numero"
+        "house_number": rf"{_OF_ADDRESS}(?:street|house|hse|building|address) ?{NUMBER}|numres|numero"
         rf"|{NUMBER} (?:casa|logr\w*|end\w*|res\w*|numero)",
-        "unit": rf"(?:unit|apt|apartment|flat)(?: ?{NUMBER})?|compl\w*",
+        "unit": rf"{_OF_ADDRESS}(?:unit|apt|apartment|flat)(?: ?{NUMBER})?|compl\w*",
+        "po_box": rf"{_OF_ADDRESS}(?:p ?o box|caixa postal)",
     }
     wide, even, paper_bits = False, True, 40
 

@@ -132,6 +132,9 @@ class Pairs:
         own = slice(trait.number, trait.number + trait.kind.numbers)
         return self.numbers_a[:, own].T, self.numbers_b[:, own].T
 
+    def by_field(self) -> Array:
+        return np.column_stack([np.empty((len(self.a), 0), np.int16), *self.similarity.values()])
+
     def show(self, field: Field, known: Array, agreement: Array) -> None:
         """The similarity of a field that has no filter. `agreement` is from 0 to 1."""
         self.similarity[field.name][:] = np.where(known, TOP_SCORE * agreement, -1)

@@ -28,7 +28,7 @@ class Judged:
     model: Model
     people: int  # in B
     first: Array  # for each B record: it stands for its person
-    probability: Array  # that this is the person, and, between two files, that no likelier candidate is
+    probability: Array  # that this is the person, and that no likelier candidate is
     odds: Array  # orders the pairs that are all but sure
     same: Array  # the chance that this is the person, whatever the other candidates are
     related: Array  # the chance that the two are relatives
@@ -51,19 +51,19 @@ def judge(spec: Spec, prior: Model, pairs: Examined, count_b: int) -> Judged:
     found = explain(model, Evidence(pairs.levels, pairs.ratios, record))
     probability = same = np.minimum(across(found.classes[:, PEOPLE]), 1)
     dies = any(field.kind == DEATH.key and field.b and not field.a for field in spec.fields)
-    if spec.one_to_one or (dies and not spec.dedupe):
+    if spec.one_to_one or dies:
         free = max(1 - model.present * count_b / model.population, 0.05)
         odds = found.odds * model.present / (1 - model.present) / free
         probability = _one_to_one(odds, pairs.row_a, record, 0 if spec.one_to_one else TWICE)
     odds = found.odds * np.clip(probability / np.maximum(same, 1e-300), 1e-30, 1)
-    if not spec.one_to_one and not spec.dedupe:
+    if not spec.one_to_one:
         best = leaders(odds, record)
         likeliest = np.minimum(
             same, np.bincount(record, probability * (same > 0.5))[record] + probability * (same <= 0.5)
         )[best]
         probability = np.minimum(probability, 1 - likeliest[record])
         probability[best] = likeliest
-    effects = _effects(traits_of(spec), model, pairs)
+    effects = effects_of(traits_of(spec), model, pairs.levels, pairs.ratios)
     return Judged(
         model, count_b, first, probability, odds, same, across(found.classes[:, RELATIVES]), effects
     )
@@ -99,14 +99,14 @@ def _one_to_one(odds: Array, row_a: Array, record: Array, twice: float) -> Array
     return odds * free / (1 + np.bincount(record, odds * free)[record])
 
 
-def _effects(traits: tuple[Trait, ...], model: Model, pairs: Examined) -> Array:
+def effects_of(traits: tuple[Trait, ...], model: Model, levels: Array, ratios: Array) -> Array:
     rates = np.average(model.alike[..., PEOPLE], 2, model.shares[PEOPLE]).astype(np.float32)
     rates[:, MISSING] = 1
-    effects = np.empty((len(pairs), len(traits)), np.float16)
+    effects = np.empty((len(levels), len(traits)), np.float16)
     for number, trait in enumerate(traits):
-        product = np.ones(len(pairs), np.float32)
+        product = np.ones(len(levels), np.float32)
         for place in range(trait.aspect, trait.aspect + len(trait.kind.aspects)):
-            product *= rates[place].take(pairs.levels[:, place]) * pairs.ratios[:, place]
+            product *= rates[place].take(levels[:, place]) * ratios[:, place]
         effects[:, number] = np.log(product)
     return effects
 

@@ -39,7 +39,9 @@ class Explained:
 
 def fits(model: Model, levels: Array, ratios: Array) -> Array:
     """[pairs, classes]: each class's share times its likelihood ratio, for one of A's records."""
-    return _fits(*_tables(model), model.shares / model.population, frozen(levels), frozen(ratios))
+    return _fits(
+        *tables(model.alike, model.chance), model.shares / model.population, frozen(levels), frozen(ratios)
+    )
 
 
 def across(weights: Array) -> Array:
@@ -73,16 +75,8 @@ def rounds(prior: Model, evidence: Evidence) -> Iterator[tuple[Model, float]]:
     while True:
         found = explain(model, evidence)
         yield model, found.likelihood + _log_prior(prior, model)
-        alike, chance = _tally(
-            *_tables(model), frozen(evidence.levels), frozen(evidence.ratios), found.classes
-        )
-        alike, chance = alike + PRIOR_PAIRS * prior.alike, chance + PRIOR_PAIRS * prior.chance
-        unusual, total = (alike * prior.unusual).sum(axis=1), alike.sum(axis=1) + chance
-        allowed = np.minimum(unusual / total, MOST_UNUSUAL)
-        scales = allowed / np.maximum(unusual, 1e-300), (1 - allowed) / (total - unusual)
-        alike, chance = (
-            alike * np.where(prior.unusual, *(each[:, None] for each in scales)),
-            chance * scales[1],
+        alike, chance = likeliest_rates(
+            prior, *tally(model.alike, model.chance, evidence.levels, evidence.ratios, found.classes)
         )
         shares, present = found.classes.sum(axis=0) + PRIOR_RECORDS * prior.shares, found.present.sum()
         copies = max(found.classes[:, PEOPLE].sum() - present, 0) + PRIOR_RECORDS * prior.copies
@@ -93,6 +87,20 @@ def rounds(prior: Model, evidence: Evidence) -> Iterator[tuple[Model, float]]:
             copies=max(copies / (present + PRIOR_RECORDS), FEWEST_COPIES),
             present=(present + PRIOR_RECORDS * prior.present) / (records + PRIOR_RECORDS),
         )  # fmt: skip
+
+
+def tally(alike: Array, chance: Array, levels: Array, ratios: Array, weights: Array) -> tuple[Array, Array]:
+    """The weight that falls to each entry of a model's `alike`, and of its `chance`."""
+    return _tally(*tables(alike, chance), frozen(levels), frozen(ratios), weights)
+
+
+def likeliest_rates(prior: Model, alike: Array, chance: Array) -> tuple[Array, Array]:
+    """The maximisation step, from a tally, with each class kept to its meaning."""
+    alike, chance = alike + PRIOR_PAIRS * prior.alike, chance + PRIOR_PAIRS * prior.chance
+    unusual, total = (alike * prior.unusual).sum(axis=1), alike.sum(axis=1) + chance
+    allowed = np.minimum(unusual / total, MOST_UNUSUAL)
+    scales = allowed / np.maximum(unusual, 1e-300), (1 - allowed) / (total - unusual)
+    return alike * np.where(prior.unusual, *(each[:, None] for each in scales)), chance * scales[1]
 
 
 def _log_prior(prior: Model, model: Model) -> float:
@@ -108,11 +116,11 @@ def _log_prior(prior: Model, model: Model) -> float:
     )
 
 
-def _tables(model: Model) -> tuple[Array, Array]:
-    """A missing value is no evidence."""
-    chance = model.chance[:, None].repeat(LEVELS, 1)
-    chance[:, MISSING] = 1
-    return frozen(model.alike), chance
+def tables(alike: Array, chance: Array) -> tuple[Array, Array]:
+    """Both by level. A missing value is no evidence."""
+    chance = chance[..., None, :].repeat(LEVELS, -2)
+    chance[..., MISSING, :] = 1
+    return frozen(alike), chance
 
 
 @kernel
@@ -130,7 +138,6 @@ def _fits(alike: Array, chance: Array, shares: Array, levels: Array, ratios: Arr
 
 @kernel
 def _tally(alike: Array, chance: Array, levels: Array, ratios: Array, weights: Array) -> tuple[Array, Array]:
-    """The weight that falls to each entry of a model's `alike`, and of its `chance`."""
     by_likeness, by_chance = np.zeros(alike.shape), np.zeros((len(alike), weights.shape[1]))
     for pair in range(len(levels)):
         for place in range(levels.shape[1]):

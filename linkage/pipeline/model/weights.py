@@ -5,7 +5,7 @@ import numpy as np
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.spec import TOP_SCORE
 
-_FITTED_PAIRS = 15_000
+FITTED_PAIRS = 15_000
 DOUBTFUL = 7  # log-odds: one in a thousand
 PLAIN_PAIR = 0.02  # what a pair beyond that counts for, since no cutoff will come near it
 ANCHOR_PAIRS = 3  # what the starting weights count for
@@ -14,7 +14,7 @@ _NEUTRAL = 0.75  # A part that is missing is left out of the score, as if its Di
 
 def fit_weights(start: Array, dice: Array, probability: Array) -> Array:
     """Ridge regression of the log-odds on the parts' Dices. No weight falls below a third of its start."""
-    dice, chance = dice[:_FITTED_PAIRS], np.clip(probability[:_FITTED_PAIRS], 1e-9, 1 - 1e-9)
+    dice, chance = dice[:FITTED_PAIRS], np.clip(probability[:FITTED_PAIRS], 1e-9, 1 - 1e-9)
     odds, start = np.log(chance / (1 - chance)), start / start.sum()
     terms = np.column_stack([(dice >= 0) * (dice / TOP_SCORE - _NEUTRAL), np.ones(len(dice))])
     weighed = terms * np.where(np.abs(odds) < DOUBTFUL, 1, PLAIN_PAIR)[:, None]

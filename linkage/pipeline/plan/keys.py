@@ -4,14 +4,14 @@ A key is a set of atoms (see `Kind.atoms`); two records are compared if they agr
 key. Keys are picked greedily to cover simulated recording errors, within a budget of comparisons.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.kinds import atom_names, traits_of
 from linkage.pipeline.kinds.kind import Trait
-from linkage.pipeline.shared.hashing import count, key_hashes
+from linkage.pipeline.shared.hashing import count, hash_rows, key_hashes
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.spec import Spec
 
@@ -42,6 +42,11 @@ class Samples:
     b: Array
     count_a: int
     count_b: int
+    own: Array | int = 0  # for each of `b`: 1 if it is in `a` too, where it is no candidate of its own
+
+    def of_one_file(self) -> "Samples":
+        a, b = (hash_rows(atoms.T.astype(np.int64)) for atoms in (self.a, self.b))
+        return replace(self, own=count(a).of(b) > 0)
 
     @property
     def budget(self) -> int:
@@ -52,7 +57,7 @@ class Samples:
         if not key:
             return self.count_a * self.count_b, self.count_a * self.count_b
         hashes = key_hashes(self.b, key)
-        met = count(key_hashes(self.a, key)).of(hashes)
+        met = np.maximum(count(key_hashes(self.a, key)).of(hashes) - self.own, 0)
         scale = self.count_a / self.a.shape[1] * self.count_b / self.b.shape[1]
         hit = np.flatnonzero(met)
         largest = (met[hit].astype(np.int64) * count(hashes[hit]).of(hashes[hit])).max(initial=0)

@@ -61,7 +61,7 @@ def load_plan(folder: Path) -> Plan:
 
 
 def make_plan(studied: Study) -> Plan:
-    spec, traits, keys = studied.spools[0].spec, studied.traits, studied.keys
+    spec, traits, keys = studied.spec, studied.traits, studied.keys
     search_all = (spec.exhaustive and keys != [()]) or (not traits and (bool(spec.fields) or not spec.key_a))
     if spec.method is Method.WEIGHTED:
         floor = LARGE_FLOOR if studied.count_a >= LARGE_FILE else SMALL_FLOOR
@@ -71,7 +71,7 @@ def make_plan(studied: Study) -> Plan:
         keys = [] if search_all else keys  # The search is exact for these methods.
     weights = as_weights(studied, information(studied))
     spec = replace(spec, blocking=() if spec.exhaustive else tuple(show_key(key, traits) for key in keys))
-    streamed: Side = "a" if studied.count_a >= studied.count_b and not spec.dedupe else "b"
+    streamed: Side = "a" if studied.count_a >= studied.count_b else "b"
     return Plan(spec, streamed, keys, weights.weights.tolist(), weights.least, max(floor, 1), search_all)
 
 

@@ -1,21 +1,22 @@
 """What a sample of each file shows: how common each value is, and which blocking keys would serve."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
 from linkage.pipeline.encode.records import Encoded
-from linkage.pipeline.encode.spool import Spool
+from linkage.pipeline.encode.stack import Shards
 from linkage.pipeline.kinds import traits_of
 from linkage.pipeline.kinds.kind import Trait
-from linkage.pipeline.plan.alignment import aligned
 from linkage.pipeline.plan.keys import Key, Samples, choose_keys, parse_keys
 from linkage.pipeline.shared.frequencies import Frequencies, agreeing_pairs, salted, tally
 from linkage.pipeline.shared.groups import group_starts
 from linkage.pipeline.shared.hashing import count, hash_rows
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.threads import ordered_map
+from linkage.pipeline.spec import Spec
 
 _COSTED = 25_000  # records of each sample on which keys are tried
 
@@ -24,7 +25,7 @@ _COSTED = 25_000  # records of each sample on which keys are tried
 class Study:
     """The samples, each of distinct records in a fixed order, and what they show."""
 
-    spools: tuple[Spool, Spool]  # with the spec that they are now read by
+    spec: Spec
     traits: tuple[Trait, ...]  # none when the files hold whole filters only
     a: Encoded
     b: Encoded
@@ -43,25 +44,23 @@ class Study:
         return self.as_drawn.count_b
 
 
-def study(a: Spool, b: Spool) -> Study:
-    drawn_samples = list(ordered_map(Spool.sample, [a] if a is b else [a, b]))
-    while changed := aligned((a, b), drawn_samples):
-        (a, b), drawn_samples = changed, list(ordered_map(Spool.sample, changed))
-    (from_a, atoms_a, people_a), *others = ordered_map(
-        lambda each: _sample(*each), zip((a, b), drawn_samples, strict=False)
+def study(a: Shards, b: Shards, samples: Sequence[Encoded]) -> Study:
+    (from_a, atoms_a, people_a), (from_b, atoms_b, people_b) = ordered_map(
+        lambda each: _sample(*each), zip((a, b), samples, strict=True)
     )
-    from_b, atoms_b, people_b = others[0] if others else (from_a, atoms_a, people_a)
     traits = traits_of(a.spec) if from_a.words.size else ()
     # Keys are chosen for the distinct records, since no choice can make repeats cheaper.
     distinct = Samples(from_a.atoms[:, :_COSTED].copy(), from_b.atoms[:, :_COSTED].copy(), people_a, people_b)
+    drawn = Samples(atoms_a, atoms_b, a.rows, b.rows)
+    if a.spec.dedupe:
+        distinct, drawn = distinct.of_one_file(), drawn.of_one_file()
     with ThreadPoolExecutor(1) as aside:
         frequencies = aside.submit(_frequencies, traits, from_a, from_b)
         given = a.spec.blocking and not a.spec.exhaustive
         keys = [] if not traits else parse_keys(a.spec) if given else choose_keys(traits, distinct)
     present = [(sample.parts[:_COSTED] != 0).any(axis=2).mean(axis=0) for sample in (from_a, from_b)]
-    drawn = Samples(atoms_a, atoms_b, a.rows, b.rows)
     return Study(
-        (a, b), traits, from_a, from_b, drawn, people_b, keys, frequencies.result(), present[0] * present[1]
+        a.spec, traits, from_a, from_b, drawn, people_b, keys, frequencies.result(), present[0] * present[1]
     )
 
 
@@ -88,7 +87,7 @@ def _frequencies(traits: tuple[Trait, ...], a: Encoded, b: Encoded) -> Frequenci
     return Frequencies(table, unseen, step, agreement, count(content))
 
 
-def _sample(spool: Spool, drawn: Encoded) -> tuple[Encoded, Array, int]:
+def _sample(spool: Shards, drawn: Encoded) -> tuple[Encoded, Array, int]:
     """The sample's distinct records; the atoms of some of it as drawn; and the file's distinct records."""
     # Hashed again with the side, or the two files' first records would be one another's copies.
     order = np.argsort(hash_rows(drawn.content[:, None] + ord(spool.side)))

@@ -1,13 +1,12 @@
-"""Groups the records of one file by person.
+"""Groups the records of a deduplication or an index by person.
 
-Deduplication links each record to its best earlier record, in a fixed order that does not depend on the
-rows' order. A cluster is what those links connect.
+A record's first candidate is the join that holds it in its group. A cluster is what the links connect.
 """
 
 import numpy as np
 
-from compute.jit import frozen, kernel
 from linkage.pipeline.decide.precedence import in_force
+from linkage.pipeline.resolve.unions import connect
 from linkage.pipeline.shared.results import UNFORCED, Array, Candidates, Decisions, Labels, Reason, Zone
 from linkage.pipeline.shared.stored import StoredRun
 from linkage.pipeline.spec import TOP_SCORE
@@ -29,7 +28,7 @@ def clusters_of(run: StoredRun, decisions: Decisions, labels: Labels | None = No
     )
     ruled_out = (candidates.reason >= Reason.OTHER_TWIN) & (candidates.votes(labels) <= 0)
     apart = np.vstack([told[~labels.match], np.column_stack([candidates.row_a, candidates.row_b])[ruled_out]])
-    return _connect(run.count_b, frozen(joined, np.int64), frozen(apart, np.int64))
+    return connect(run.count_b, joined, apart=apart, firm=int(labels.match.sum()))[0].astype(np.int64)
 
 
 def _bridges(pairs: Candidates, decisions: Decisions) -> Array:
@@ -43,35 +42,6 @@ def _bridges(pairs: Candidates, decisions: Decisions) -> Array:
     plain = pairs.keyed | (pairs.forced == Zone.MATCH) | (pairs.forced == UNFORCED) & (pairs.score >= upper)
     likely = (pairs.probability >= _SURE) & (pairs.reason < Reason.MADE_UP)
     return plain & (pairs.reason == Reason.NONE) | (pairs.score >= lower) & likely
-
-
-@kernel
-def _root(parent: Array, row: int) -> int:
-    while parent[row] != row:
-        parent[row] = parent[parent[row]]
-        row = parent[row]
-    return row
-
-
-@kernel
-def _connect(count: int, edges: Array, apart: Array) -> Array:
-    parent, guarded = np.arange(count), np.zeros(count, np.bool_)
-    for pair in range(len(apart)):
-        guarded[apart[pair, 0]] = guarded[apart[pair, 1]] = True
-    for edge in range(len(edges)):
-        one, other = _root(parent, edges[edge, 0]), _root(parent, edges[edge, 1])
-        one, other = min(one, other), max(one, other)
-        allowed = one != other
-        if allowed and guarded[one] and guarded[other]:
-            for pair in range(len(apart)):
-                left, right = _root(parent, apart[pair, 0]), _root(parent, apart[pair, 1])
-                allowed &= min(left, right) != one or max(left, right) != other
-        if allowed:
-            parent[other] = one
-            guarded[one] |= guarded[other]
-    for row in range(count):
-        parent[row] = _root(parent, row)
-    return parent
 
 
 def pairs_within(clusters: Array) -> tuple[Array, Array]:

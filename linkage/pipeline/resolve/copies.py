@@ -9,7 +9,9 @@ from linkage.pipeline.shared.stored import StoredRun
 def shared_links(run: StoredRun, decisions: Decisions, labels: Labels | None) -> tuple[Array, Array]:
     """The candidates that are copies of a linked record, and for each its link among the `decisions`."""
     pairs = run.candidates
-    copies = np.flatnonzero(run.array("copies") if "copies" in run.summary["counts"] else [])
+    copies = np.flatnonzero(
+        run.array("copies") if "copies" in run.summary["counts"] and not run.spec.dedupe else []
+    )
     # The marks are on all of a person's records but the best, and a reviewer may have matched any of them.
     person = np.union1d(copies, copies - pairs.rank[copies])
     links = np.searchsorted(decisions.row_b, pairs.row_b[person])

@@ -23,6 +23,7 @@ from linkage.pipeline.shared.groups import group_starts
 from linkage.pipeline.shared.hashing import hash_rows, key_hashes, mix
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.threads import ordered_map
+from linkage.pipeline.spec import Method
 
 GOOD_SCORE = 8500  # a record that has such a candidate is not sought again
 CROWDED = (
@@ -45,16 +46,21 @@ class Lessons:
 
 
 def search_again(search: Search, studied: Study, found: Pairs) -> Pairs:
-    plan, streamed, count_b = search.plan, search.streamed, studied.count_b
+    plan, streamed, count_b = search.plan, search.streamed, search.spools[1].rows
     best = found.take(group_starts(found.row_b))
     sure, wanted = best.take(best.score >= GOOD_SCORE), np.ones(count_b, bool)
     wanted[sure.row_b] = False
     last = found.take(np.arange(KEPT - 1, len(found))[found.row_b[KEPT - 1 :] == found.row_b[: 1 - KEPT]])
     wanted[last.row_b[last.score >= CROWDED]] = True
-    held = narrowed(search.held.atoms)
-    if not wanted.any():
+    if (
+        not wanted.any()
+        or plan.spec.method is not Method.WEIGHTED
+        or not studied.traits
+        or plan.spec.rescue == 0
+    ):
         return best.take(wanted[:0])
-    lessons, streams_a = _learn(search, studied, sure, int(wanted.sum())), plan.streamed == "a"
+    sought, streams_a = int(wanted.sum()) * studied.count_b // count_b, plan.streamed == "a"
+    lessons = _learn(search, studied, sure, sought)
 
     def keyed(atoms: Array, of_b: bool) -> Iterator[Array]:
         """For each key, the records' hashes. One of B has none where its values are too common."""
@@ -65,7 +71,7 @@ def search_again(search: Search, studied: Study, found: Pairs) -> Pairs:
             yield hashes
 
     held_rows = np.flatnonzero(wanted) if streams_a else np.arange(len(search.held))
-    held = held[:, held_rows]
+    held = narrowed(search.held.atoms[:, held_rows])
     blocks = list(ordered_map(build_blocks, keyed(held, streams_a)))
     held = frozen(held.T)
 
@@ -79,7 +85,8 @@ def search_again(search: Search, studied: Study, found: Pairs) -> Pairs:
             for queries, targets in block_pairs(index, hashes):
                 merits = _merits((by_row, held), (queries, targets), lessons.gains, lessons.losses)
                 kept = np.flatnonzero(merits >= lessons.least)
-                listed.offer(rows[queries[kept]], held_rows[targets[kept]], merits[kept] - lessons.least + 1)
+                some = rows[queries[kept]], held_rows[targets[kept]], merits[kept] - lessons.least + 1
+                listed.offer(*listed.wanted(*some))
         return listed.pairs()
 
     return merge(plan, ordered_map(in_shard, streamed.shards), count_b)
@@ -110,7 +117,10 @@ def _learn(search: Search, studied: Study, sure: Pairs, sought: int) -> Lessons:
         first += len(needs)
     size = np.log2(studied.count_a)
     block = np.clip(4 * studied.as_drawn.budget / sought / KEYS, 1, LARGEST_BLOCK)
-    rare, crowd = round(_UNIT * (size - np.log2(block))), np.log2(max(sought / (_ROOM + len(search.held)), 1))
+    rare, crowd = (
+        round(_UNIT * (size - np.log2(block))),
+        np.log2(max(sought / (_ROOM + min(studied.count_a, studied.count_b)), 1)),
+    )
     keys = _choose_keys(studied, bits, wrong, rare)
     return Lessons(
         bits,

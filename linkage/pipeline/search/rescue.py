@@ -12,8 +12,8 @@ from linkage.pipeline.search.shortlist import Pairs
 from linkage.pipeline.search.stream import Search
 from linkage.pipeline.shared.files import read_array
 from linkage.pipeline.shared.hashing import hash_rows
-from linkage.pipeline.shared.results import Array
-from linkage.pipeline.spec import Method
+from linkage.pipeline.shared.results import Array, BlockingLoss
+from linkage.pipeline.spec import Method, Spec
 
 LEAST_RECORDS, LEAST_COMPARISONS = 2_000, 2_000_000_000
 
@@ -21,8 +21,11 @@ LEAST_RECORDS, LEAST_COMPARISONS = 2_000, 2_000_000_000
 @dataclass(frozen=True)
 class Rescue:
     pairs: Pairs
-    eligible: int
-    searched: Array  # bool, for each B record
+    loss: BlockingLoss
+
+
+def budget_of(spec: Spec, count_a: int) -> int:
+    return max(LEAST_RECORDS, LEAST_COMPARISONS // count_a) if spec.rescue is None else spec.rescue
 
 
 def rescue(search: Search, found: Pairs) -> Rescue:
@@ -32,11 +35,9 @@ def rescue(search: Search, found: Pairs) -> Rescue:
     good = GOOD_SCORE if plan.spec.method is Method.WEIGHTED else PAPER_CUTOFFS.upper
     wanted[found.row_b[found.score >= good]] = False
     eligible = int(np.count_nonzero(wanted))
-    budget = (
-        max(LEAST_RECORDS, LEAST_COMPARISONS // count_a) if plan.spec.rescue is None else plan.spec.rescue
-    )
+    budget = budget_of(plan.spec, count_a)
     if not eligible or not budget:
-        return Rescue(found.take(np.empty(0, np.int64)), eligible, np.zeros(count_b, bool))
+        return Rescue(found.take(np.empty(0, np.int64)), BlockingLoss(eligible))
 
     def draw(rows: slice, ties: Array) -> Array:
         """Past the budget, a record's own hash says whether it is searched."""
@@ -60,11 +61,12 @@ def rescue(search: Search, found: Pairs) -> Rescue:
                 for b, a, s in all_hits(device, held.whole[chosen], whole, plan.search_cutoff)
             )
         for some in hits:
-            best.offer(*some)
+            best.offer(*best.wanted(*some))
         rescued[shard] = best.pairs()
         return 1
 
     share_work(
         search.devices, streamed.shards, in_shard, lambda *_: advance(len(rescued) / len(streamed.shards))
     )
-    return Rescue(merge(plan, (rescued.pop(shard) for shard in streamed.shards), count_b), eligible, wanted)
+    pairs = merge(plan, (rescued.pop(shard) for shard in streamed.shards), count_b)
+    return Rescue(pairs, BlockingLoss(eligible, int(np.count_nonzero(wanted))))

@@ -6,7 +6,7 @@ folder, where a stopped run finds it again.
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from compute.device import Scorer
 from compute.hits import collect
 from compute.jit import frozen
 from linkage.pipeline.encode.records import Encoded
-from linkage.pipeline.encode.spool import Spool, open_spool
+from linkage.pipeline.encode.stack import Shards, open_shards
 from linkage.pipeline.plan.keys import Key
 from linkage.pipeline.plan.plan import Plan, load_plan
 from linkage.pipeline.search.index import Blocks, block_pairs, build_blocks, shared_key_hashes
@@ -36,14 +36,14 @@ _FOR_RESCUE = ("whole", "tie", "atoms")
 @dataclass(frozen=True)
 class Comparer:
     plan: Plan
-    streamed: Spool
+    streamed: Shards
     held: Encoded
     blocks: list[Blocks]  # one for each blocking key, then one for the shared key if there is one
     _scorers: dict[Device, Scorer] = field(default_factory=dict)
 
     def compare(self, device: Device, shard: int) -> int:
         """Returns the number of pairs compared."""
-        records = self.streamed.encode(self.streamed.records(shard))
+        records = self.streamed.read(shard)
         folder, kept = self.streamed.folder, (records.whole, records.tie, narrowed(records.atoms))
         for_rescue = {f"{name}-{shard}": array for name, array in zip(_FOR_RESCUE, kept, strict=True)}
         with ThreadPoolExecutor(1) as aside:
@@ -59,6 +59,7 @@ class Comparer:
             self._scorers[device] = device.scorer(plan.scored(held), plan.scoring)
         best = ShardList(plan, records.tie, held.tie, first_row)
         for queries, targets, keyed in self._pairs(device, records):
+            queries, targets = best.wanted(queries, targets)
             if device in self._scorers:
                 scores = self._scorers[device](
                     plan.scored(records), queries, targets, 0 if keyed else plan.floor
@@ -91,14 +92,15 @@ class ShardList:
         self._plan, self._ties, self._held_ties, self._first = plan, ties, held_ties, first_row
         self._best = Shortlist(len(held_ties if plan.streamed == "a" else ties))
 
-    def _earlier(self, queries: Array, targets: Array) -> Array:
-        """Within one file, a record's candidates are those before it in the order of their ties."""
-        later, earlier = self._ties[queries], self._held_ties[targets]
-        return (earlier < later) | ((earlier == later) & (targets < queries + self._first))
+    def wanted(self, queries: Array, targets: Array, *more: Array) -> tuple[Array, ...]:
+        """Within one stack, a record's candidates are those before it in the order of their ties."""
+        if not self._plan.spec.dedupe:
+            return queries, targets, *more
+        kept = np.flatnonzero(self._ties[queries] < self._held_ties[targets])
+        return tuple(each[kept] for each in (queries, targets, *more))
 
     def offer(self, queries: Array, targets: Array, scores: Array) -> None:
         kept = np.flatnonzero(scores > 0)
-        kept = kept[self._earlier(queries[kept], targets[kept])] if self._plan.spec.dedupe else kept
         queries, targets, scores = queries[kept], targets[kept], scores[kept]
         if self._plan.streamed == "a":
             self._best.offer(Pairs.of(queries, targets, scores, self._ties[queries]))
@@ -167,8 +169,8 @@ def read_found(folder: Path, shard: int) -> Pairs:
     return Pairs(row_a.astype(np.int32), row_b.astype(np.int32), merit.copy())
 
 
-def make_comparer(plan: Plan, streamed: Spool, held: Encoded) -> Comparer:
-    left_out = surplus_copies(held)[0]
+def make_comparer(plan: Plan, streamed: Shards, held: Encoded) -> Comparer:
+    left_out = surplus_copies(plan, held)[0]
 
     def indexed(key: Key | None) -> Blocks:
         hashes = shared_key_hashes(held.key) if key is None else key_hashes(held.atoms, key)
@@ -179,12 +181,13 @@ def make_comparer(plan: Plan, streamed: Spool, held: Encoded) -> Comparer:
     return Comparer(plan, streamed, held, list(ordered_map(indexed, keys)))
 
 
-def surplus_copies(held: Encoded) -> tuple[Array, Array]:
+def surplus_copies(plan: Plan, held: Encoded) -> tuple[Array, Array]:
     """The rows that repeat a record more often than a shortlist has places, and the first copy of each.
 
-    They are left out of the index, so that a record repeated 20,000 times makes no huge block.
+    They are left out of the index, so that a record repeated 20,000 times makes no huge block. A stack's
+    copies are never sought at all.
     """
-    rows = np.flatnonzero(count(held.content).of(held.content) > KEPT)
+    rows = np.flatnonzero(count(held.content).of(held.content) * (not plan.spec.dedupe) > KEPT)
     rows = rows[np.lexsort((held.tie[rows], held.content[rows]))]
     first = np.searchsorted(held.content[rows], held.content[rows])
     surplus = np.arange(len(rows)) - first >= KEPT
@@ -196,7 +199,8 @@ def publish(comparer: Comparer) -> None:
     arrays = {f"held-{name}": array for name, array in comparer.held.arrays().items()}
     for number, blocks in enumerate(comparer.blocks):
         arrays |= {f"blocks-{number}-{name}": array for name, array in blocks._asdict().items()}
-    write_arrays(comparer.streamed.folder, arrays | {"fillers": comparer.streamed.fillers})
+    write_arrays(comparer.streamed.folder, arrays)
+    comparer.streamed.publish()
     comparer.plan.save(comparer.streamed.folder)
 
 
@@ -220,8 +224,7 @@ def _published(folder: Path, _written: int) -> Comparer:
         Blocks(*(read_array(folder, f"blocks-{number}-{name}") for name in Blocks._fields))
         for number in range(len(plan.keys) + bool(plan.spec.key_a))
     ]
-    streamed = replace(open_spool(folder, plan.streamed, plan.spec), fillers=read_array(folder, "fillers"))
-    return Comparer(plan, streamed, held, blocks)
+    return Comparer(plan, open_shards(folder, plan.streamed, plan.spec), held, blocks)
 
 
 @cache

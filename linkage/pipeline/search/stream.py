@@ -8,7 +8,7 @@ import numpy as np
 
 from compute import Device, DeviceShare, share_work
 from linkage.pipeline.encode.records import Encoded
-from linkage.pipeline.encode.spool import Spool
+from linkage.pipeline.encode.stack import Shards
 from linkage.pipeline.plan.plan import Plan
 from linkage.pipeline.search.shards import (
     Comparer,
@@ -33,7 +33,7 @@ class Search:
     """The two files of a run, and where they are compared."""
 
     plan: Plan
-    spools: tuple[Spool, Spool]
+    spools: tuple[Shards, Shards]
     held: Encoded  # the file that is not streamed
     devices: list[Device]
     track: Tracker
@@ -41,7 +41,7 @@ class Search:
     split: Sequence[float] | None = None
 
     @property
-    def streamed(self) -> Spool:
+    def streamed(self) -> Shards:
         return self.spools[self.plan.streamed == "b"]
 
 
@@ -64,12 +64,12 @@ def compare_all(search: Search) -> tuple[Plan, Pairs]:
         share_work(devices, waiting, comparer.compare, finished, search.split)
     found = (read_found(streamed.folder, shard) for shard in streamed.shards)
     best = merge(plan, found, len(held))
-    return comparer.plan, _with_copies(best, held) if plan.streamed == "a" else best
+    return comparer.plan, _with_copies(plan, best, held) if plan.streamed == "a" else best
 
 
-def _with_copies(best: Pairs, held: Encoded) -> Pairs:
+def _with_copies(plan: Plan, best: Pairs, held: Encoded) -> Pairs:
     """The B records that were left out of the index take the pairs of their first copy."""
-    copies, originals = surplus_copies(held)
+    copies, originals = surplus_copies(plan, held)
     if not len(copies):
         return best
     shortlist = Shortlist(len(held))

@@ -26,3 +26,15 @@ def leaders(values: Array, group: Array) -> Array:
     """Where each group has its first largest value."""
     best = np.flatnonzero(values == best_of(values, group))
     return best[group_starts(group[best])]
+
+
+def group_places(rows: Array) -> Array:
+    """For each entry, how many equal ones stand before it."""
+    starts = group_starts(rows)
+    return np.arange(len(rows)) - np.repeat(starts, np.diff(starts, append=len(rows)))
+
+
+def distinct(values: Array) -> Array:
+    """Rising. Quicker than `np.unique` on many values, none of them negative."""
+    values = np.sort(values)
+    return values[group_starts(values)]

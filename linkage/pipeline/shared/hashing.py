@@ -120,3 +120,32 @@ def _look_up(table: Counts, values: Array) -> Array:
     for index in range(len(values)):
         found[index] = count_of(table, values[index])
     return found
+
+
+class Numbering:
+    """Numbers values from 0, in the order in which they are first met."""
+
+    def __init__(self) -> None:
+        self._table, self.size = count(np.empty(0, np.int64)), 0
+
+    def of(self, values: Array) -> tuple[Array, Array]:
+        """Each value's number, and the places of the values that are new."""
+        if 2 * (self.size + len(values)) > len(self._table.keys):
+            held = np.flatnonzero(self._table.keys)
+            keys, numbers = self._table.keys[held], self._table.counts[held]
+            self._table = count(np.pad(keys, (0, len(values))), np.pad(numbers, (0, len(values))))
+        numbers, new = _number(self._table, frozen(values, np.int64), self.size)
+        self.size += len(new)
+        return numbers, new
+
+
+@kernel
+def _number(table: Counts, values: Array, size: int) -> tuple[Array, Array]:
+    numbers, new, found = np.empty(len(values), np.int32), np.empty(len(values), np.int32), 0
+    for index, value in enumerate(values):
+        at = _place(table, value)
+        if table.keys[at] == 0:
+            table.keys[at], table.counts[at], new[found] = value, size + found, index
+            found += 1
+        numbers[index] = table.counts[at]
+    return numbers, new[:found]

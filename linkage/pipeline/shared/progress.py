@@ -18,6 +18,7 @@ STAGES = {
     "model": 0.07,
     "write": 0.03,
 }
+_REPEATED = ("compare", "rescue", "examine")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Tracker:
     def __init__(self, report: Callable[[Progress], None] | None = None) -> None:
         self.now = Progress()
         self.seconds: dict[str, float] = {}
+        self.turn = 0, 1  # a stack goes through the three stages of the search once for each of its chunks
         self._report, self._thread, self._since = report, threading.current_thread(), time.perf_counter()
 
     def start(self, stage: str) -> None:
@@ -48,6 +50,9 @@ class Tracker:
         """`fraction` is of the present stage."""
         before = sum(list(STAGES.values())[: list(STAGES).index(self.now.stage)])
         whole = before + fraction * STAGES[self.now.stage]
+        if self.now.stage in _REPEATED:
+            start, span = STAGES["read"] + STAGES["plan"], sum(STAGES[stage] for stage in _REPEATED)
+            whole = start + (self.turn[0] * span + whole - start) / self.turn[1]
         self._tell(replace(self.now, fraction=whole, devices=devices or self.now.devices))
 
     def warn(self, warnings: list[Message]) -> None:

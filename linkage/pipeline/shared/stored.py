@@ -5,12 +5,14 @@ spec.toml        reproduces the run; the user may edit it, so the run reads its 
 store/a.arrow    the A records that are candidates, as typed: row, id, one column a field
 store/b.arrow    every B record, likewise
 store/*.npy      one file for each array of `Candidates`, and the match model's inputs
+store/source-*   of a deduplication or an index: each source as it was read
 """
 
 import json
 import os
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +20,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
+from compute import Weights
 from linkage.pipeline.errors import DamageError, InputError
 from linkage.pipeline.shared.durable import reading, seals_of, stamp, verified
 from linkage.pipeline.shared.files import read_array, read_batches, read_text
+from linkage.pipeline.shared.journal import settled
 from linkage.pipeline.shared.results import Array, BlockingLoss, Candidates
 from linkage.pipeline.spec import Cutoffs, Side, Spec, from_toml
 
@@ -50,6 +54,24 @@ class StoredRun:
     @property
     def encoded(self) -> bool:
         return bool(self.summary["encoded"])
+
+    @property
+    def weights(self) -> Weights:
+        scoring = self.summary["scoring"]
+        return Weights(
+            np.array(scoring["weights"]), scoring["least"], scoring["swap"] and tuple(scoring["swap"])
+        )
+
+    @property
+    def is_index(self) -> bool:
+        return "index" in self.summary
+
+    @cached_property
+    def sources(self) -> dict[str, range]:
+        """Of a deduplication or an index: each source's rows, among the run's."""
+        listed = self.summary.get("sources") or [self.summary["inputs"][0] | {"rows": self.count_b}]
+        ends = accumulate(source["rows"] for source in listed)
+        return {each["name"]: range(end - each["rows"], end) for each, end in zip(listed, ends, strict=True)}
 
     @property
     def blocking_loss(self) -> BlockingLoss:
@@ -91,7 +113,7 @@ class StoredRun:
 
 
 def open_run(folder: Path) -> StoredRun:
-    store = folder / STORE
+    store = settled(folder) / STORE
     if not (store.is_dir() and ((folder / SUMMARY).exists() or seals_of(folder / SUMMARY))):
         raise InputError("%(folder)s holds no finished run.", folder=folder.name)
     # The version comes first, since a newer Pareia may seal its files in another way.

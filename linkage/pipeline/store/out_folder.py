@@ -2,22 +2,22 @@
 
 import csv
 import json
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.shared.durable import SEAL, blocks_of, is_intact, seal, seals_of, sync
+from linkage.pipeline.shared.durable import SEAL, blocks_of, is_intact, seal, seals_of
+from linkage.pipeline.shared.journal import commit, settled
 from linkage.pipeline.shared.results import Candidates
 from linkage.pipeline.shared.stored import SPEC, STORE, SUMMARY
-from linkage.pipeline.spec import from_toml, to_toml
+from linkage.pipeline.spec import Spec, from_toml, to_toml
 
 LINKS, DUBIOUS, CLUSTERS = "links.csv", "dubious.csv", "clusters.csv"
-COPIES, VETOED = "copies.csv", "vetoed.csv"
-OUTPUTS = (SPEC, LINKS, DUBIOUS, CLUSTERS, COPIES, VETOED, SUMMARY)
-REPLACED = "replaced"  # in the work folder: the earlier run's store, on its way out
+COPIES, VETOED, PEOPLE, CHANGES = "copies.csv", "vetoed.csv", "people.csv", "changes.csv"
+OUTPUTS = (SPEC, LINKS, DUBIOUS, CLUSTERS, COPIES, VETOED, PEOPLE, CHANGES, SUMMARY)
+READY = "ready"  # in the work folder: the finished run, on its way in
 
 _PAIR_COLUMNS = ["id_a", "id_b", "row_a", "row_b", "score", "probability", "decided_by"]
 # Of a run without seals: each table's header and the count that gives its length, and the store's files.
@@ -40,14 +40,20 @@ def refusal(out: Path, path: Path) -> InputError:
     )
 
 
-def require_room(out: Path, dedupe: bool) -> None:
+def require_room(out: Path, spec: Spec) -> None:
     """Refuse if anything of the user's lies where the run will write."""
     if not out.is_dir():
         return
+    if (settled(out) / STORE / "ledger.npy").exists() and not spec.sources:
+        raise InputError(
+            "%(folder)s holds a person index, whose ids would be lost. Choose another folder.",
+            folder=str(out),
+        )
     for path in list(_unsealed_run(out)):
         seal(path)
-    for name in OUTPUTS:
-        if name != (COPIES if dedupe else CLUSTERS) and _is_there(out / name) and not _is_ours(out / name):
+    own = (PEOPLE, CHANGES) if spec.sources else (LINKS, CLUSTERS if spec.dedupe else COPIES)
+    for name in (SPEC, *own, DUBIOUS, VETOED, SUMMARY):
+        if _is_there(out / name) and not _is_ours(out / name):
             raise refusal(out, out / name)
     store = out / STORE
     if _is_there(store) and (store.is_symlink() or not store.is_dir()):
@@ -58,22 +64,15 @@ def require_room(out: Path, dedupe: bool) -> None:
             raise refusal(out, path)
 
 
-def move_in(work: Path, out: Path, dedupe: bool) -> None:
-    """Without its summary the folder is no run, so a crash here cannot leave a mixture of two."""
-    require_room(out, dedupe)  # again: someone may have labelled a file while the run went on
-    for path in (out / name for name in reversed(OUTPUTS)):
-        if not _is_there(path) or _is_ours(path):
-            for each in (path, *seals_of(path)):
-                each.unlink(missing_ok=True)
-    sync(out)
-    if (out / STORE).exists():
-        (out / STORE).rename(work / REPLACED)
-    (work / STORE).rename(out / STORE)
-    for path in (work / name for name in OUTPUTS if (work / name).exists()):
+def move_in(work: Path, out: Path, spec: Spec) -> None:
+    require_room(out, spec)  # again: someone may have labelled a file while the run went on
+    old = [each for name in OUTPUTS if _is_ours(out / name) for each in (out / name, *seals_of(out / name))]
+    (work / READY).mkdir()
+    for path in (work / name for name in (STORE, *OUTPUTS) if (work / name).exists()):
         for each in (*seals_of(path), path):
-            each.rename(out / each.name)
-        sync(out)
-    shutil.rmtree(work / REPLACED, ignore_errors=True)
+            each.rename(work / READY / each.name)
+    old += [seal for name in OUTPUTS if not (out / name).exists() for seal in seals_of(out / name)]
+    commit(work / READY, out, (path.name for path in old if not (work / READY / path.name).exists()))
 
 
 def _is_there(path: Path) -> bool:

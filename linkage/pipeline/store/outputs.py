@@ -1,7 +1,10 @@
 """Writes a run's CSV files."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +16,13 @@ from linkage.pipeline.errors import InputError
 from linkage.pipeline.examine.afterwards import score_stored
 from linkage.pipeline.resolve.clusters import clusters_of, pairs_within
 from linkage.pipeline.resolve.copies import shared_links
+from linkage.pipeline.resolve.people import CHANGES, People
 from linkage.pipeline.shared.durable import replacing
 from linkage.pipeline.shared.outsiders import records
 from linkage.pipeline.shared.results import Array, Columns, DecidedBy, Decisions, Labels, Reason
 from linkage.pipeline.shared.spreadsheets import defused
-from linkage.pipeline.shared.stored import StoredRun
+from linkage.pipeline.shared.stored import STORE, StoredRun
+from linkage.pipeline.shared.threads import ordered_map
 
 MOST_CLUSTER_PAIRS = 50_000_000
 
@@ -34,8 +39,9 @@ def dubious_table(run: StoredRun, decisions: Decisions) -> pa.Table:
     waiting = decisions.take(queue_order(decisions))
     reasons = pa.array([None if why is Reason.NONE else why.name.lower() for why in Reason])
     table = _table(run, waiting).append_column("reason", reasons.take(waiting.reason))
-    for place, name in enumerate(("id_a", "id_b")):
-        table = table.set_column(place, name, defused(table[name].combine_chunks()))
+    for place, name in enumerate(table.column_names):
+        if name.startswith(("id", "source")):
+            table = table.set_column(place, name, defused(table[name].combine_chunks()))
     return table
 
 
@@ -46,13 +52,52 @@ def clusters_table(run: StoredRun, decisions: Decisions, labels: Labels | None =
 
 
 def write_results(run: StoredRun, decisions: Decisions, folder: Path, labels: Labels | None = None) -> int:
-    """Returns the number of links."""
-    tables = {"links": links_table(run, decisions, labels), "dubious": dubious_table(run, decisions)}
+    """Returns the number of links. An index has people in their place, so its joins are counted."""
+    _write(dubious_table(run, decisions), folder / "dubious.csv")
+    if run.is_index:
+        return int(decisions.linked.sum())
     if run.spec.dedupe:
-        tables["clusters"] = clusters_table(run, decisions, labels)
-    for name, table in tables.items():
-        _write(table, folder / f"{name}.csv")
-    return len(tables["links"])
+        _write(clusters_table(run, decisions, labels), folder / "clusters.csv")
+    _write(links := links_table(run, decisions, labels), folder / "links.csv")
+    return len(links)
+
+
+def write_people(run: StoredRun, before: People, clusters: Array) -> dict[str, Any]:
+    """An update's ledger, people.csv and changes.csv. Returns what changed."""
+    people, names = before.carried(clusters), pa.array(run.sources)
+    people.save(run.folder / STORE)
+
+    def listed(batch: pa.RecordBatch) -> pa.Table:
+        rows = batch["row"].to_numpy()
+        source, own = in_sources(run, rows)
+        return pa.table(
+            {"source": source, "id": batch["id"], "row": own, "person": people.ids(people.person[rows])}
+        )
+
+    held = run.all_records("b").select(["row", "id"])
+    _write_all(ordered_map(listed, held.to_batches()), run.folder / "people.csv", [names, held["id"]])
+    update, old, new, change = people.changes.T
+    changes = [update, people.ids(old), people.ids(new), pa.array(CHANGES).take(change)]
+    _write(pa.table(changes, ["update", "old", "new", "change"]), run.folder / "changes.csv")
+    merges, splits = np.bincount(change[update == people.update], minlength=2).tolist()
+    return {
+        "update": people.update,
+        "people": int(np.count_nonzero(clusters == np.arange(len(clusters)))),
+        "new_people": people.issued - before.issued,
+        "merges": merges,
+        "splits": splits,
+        "records_a_person": {
+            name: round(len(rows) / np.count_nonzero(np.bincount(clusters[rows.start : rows.stop])), 3)
+            for name, rows in run.sources.items()
+        },
+    }
+
+
+def in_sources(run: StoredRun, rows: Array) -> tuple[pa.Array, Array]:
+    """The source of each of an index's rows, and its row there."""
+    starts = np.array([own.start for own in run.sources.values()])
+    source = np.searchsorted(starts, rows, "right") - 1
+    return pa.array(run.sources).take(source), rows - starts[source]
 
 
 def write_reports(run: StoredRun, decisions: Decisions, folder: Path, labels: Labels | None) -> int:
@@ -69,16 +114,29 @@ def write_reports(run: StoredRun, decisions: Decisions, folder: Path, labels: La
         rules = [(at, f"a.{f.a[0]} {f.test} b.{f.b[0]}") for at, f in enumerate(run.spec.fields) if f.test]
         broken = np.argmax([vetoed.similarity[:, at] == 0 for at, _ in rules], axis=0)
         why = pa.array([rule for _, rule in rules]).take(broken)
-        _write(table.select(range(5)).append_column("requirement", why), folder / "vetoed.csv")
+        _write(
+            table.drop_columns(["probability", "decided_by"]).append_column("requirement", why),
+            folder / "vetoed.csv",
+        )
     return len(np.unique(np.sort(rows.T), axis=0))
 
 
 def _write(table: pa.Table, path: Path) -> None:
-    texts = [table[name] for name in table.column_names if name.startswith(("id", "requirement"))]
+    texts = [table[name] for name in table.column_names if name.startswith(("id", "source", "requirement"))]
+    _write_all(iter([table]), path, texts)
+
+
+def _write_all(tables: Iterator[pa.Table], path: Path, texts: list[pa.Array]) -> None:
+    """Nothing is quoted, unless one of the `texts` needs that."""
     plain = not any(pc.any(pc.match_substring_regex(column, '[",\r\n]')).as_py() for column in texts)
     options = pyarrow.csv.WriteOptions(quoting_header="none", quoting_style="none" if plain else "needed")
-    with replacing(path) as temporary:
-        pyarrow.csv.write_csv(table, temporary, options)
+    first = next(tables)
+    with (
+        replacing(path) as temporary,
+        pyarrow.csv.CSVWriter(temporary, first.schema, write_options=options) as file,
+    ):
+        for table in chain([first], tables):
+            file.write(table)
 
 
 def applied_labels(run: StoredRun) -> Labels | None:
@@ -102,11 +160,16 @@ def _table(run: StoredRun, pairs: Decisions | _Links) -> pa.Table:
         id_a, id_b = pc.if_else(turn, id_b, id_a), pc.if_else(turn, id_a, id_b)
         row_a, row_b = np.where(turn.to_numpy(), (row_b, row_a), (row_a, row_b))
     deciders = pa.array([None if who is DecidedBy.NOBODY else who.name.lower() for who in DecidedBy])
+    sources = {}
+    if run.is_index:
+        (sources["source_a"], row_a), (sources["source_b"], row_b) = (
+            in_sources(run, r) for r in (row_a, row_b)
+        )
     return pa.table({
         "id_a": id_a, "id_b": id_b, "row_a": row_a.astype(np.int64), "row_b": row_b.astype(np.int64),
         "score": pairs.score,
         "probability": pa.array(chance.astype(float).round(4), mask=np.isnan(chance)),
-        "decided_by": deciders.take(pairs.decided_by),
+        "decided_by": deciders.take(pairs.decided_by), **sources,
     })  # fmt: skip
 
 
@@ -125,11 +188,16 @@ def _cluster_links(run: StoredRun, decisions: Decisions, clusters: Array) -> pa.
     trust = np.array([DecidedBy.REVIEWER, DecidedBy.KEY, DecidedBy.RULE, DecidedBy.CUTOFF, DecidedBy.MODEL])
     weakest = np.zeros(len(clusters), np.int64)
     np.maximum.at(weakest, clusters[links.row_b], np.argsort(trust)[links.decided_by - 1])
-    by, chance = trust[weakest[clusters[one]]], np.full(len(one), np.nan)
+    by, chance, score = (
+        trust[weakest[clusters[one]]],
+        np.full(len(one), np.nan),
+        score_stored(run, one, other),
+    )
     entry = np.full(len(clusters), -1)
     entry[links.row_b] = np.arange(len(links))
     for row_a, row_b in ((one, other), (other, one)):
         direct = np.flatnonzero(entry[row_b] >= 0)
         direct = direct[links.row_a[entry[row_b[direct]]] == row_a[direct]]
-        by[direct], chance[direct] = (a[entry[row_b[direct]]] for a in (links.decided_by, links.probability))
-    return _table(run, _Links(one, other, score_stored(run, one, other), chance, by))
+        own = links.take(entry[row_b[direct]])
+        by[direct], chance[direct], score[direct] = own.decided_by, own.probability, own.score
+    return _table(run, _Links(one, other, score, chance, by))

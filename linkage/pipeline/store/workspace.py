@@ -16,16 +16,16 @@ from linkage.pipeline.errors import InputError
 from linkage.pipeline.shared.durable import SEAL, make_folder, sha256_of, sync
 from linkage.pipeline.shared.stored import STORE
 from linkage.pipeline.spec import Spec, to_dict
-from linkage.pipeline.store.out_folder import OUTPUTS, REPLACED, refusal, require_room
+from linkage.pipeline.store.out_folder import OUTPUTS, READY, refusal, require_room
 from linkage.pipeline.version import VERSION
 
 WORK = ".unfinished"
-LAYOUT = 3  # of the work folder; shards of another are not used
+LAYOUT = 4  # of the work folder; shards of another are not used
 
 
 @contextmanager
-def workspace(out: Path, spec: Spec, sources: list[Source]) -> Iterator[Path]:
-    """Emptied if it holds another job's shards.
+def workspace(out: Path, spec: Spec, sources: list[Source], state: object = None) -> Iterator[Path]:
+    """Emptied if it holds another job's shards. `state` tells apart the indexes that a job may add to.
 
     Removed when the run ends, or when its input proves bad before any shard has been compared.
     """
@@ -34,14 +34,14 @@ def workspace(out: Path, spec: Spec, sources: list[Source]) -> Iterator[Path]:
         raise refusal(out, work)
     make_folder(work)
     identities = [_identity(source) for source in sources]
-    job = json.dumps([VERSION, LAYOUT, spool.SHARD_ROWS, to_dict(spec), identities])
+    job = json.dumps([VERSION, LAYOUT, spool.SHARD_ROWS, to_dict(spec), identities, state])
     with (work / "job").open("a+b") as claim:
         try:
             fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise InputError("Another run is writing to %(folder)s.", folder=out.name) from None
         try:
-            require_room(out, spec.dedupe)
+            require_room(out, spec)
             claim.seek(0)
             if claim.read() != job.encode():
                 _remove(set(work.iterdir()) - {work / "job"})
@@ -50,10 +50,10 @@ def workspace(out: Path, spec: Spec, sources: list[Source]) -> Iterator[Path]:
                 claim.write(job.encode())
                 claim.flush()
                 sync(work / "job")
-            _remove({work / name for name in (STORE, REPLACED, *OUTPUTS)})  # a killed run's drafts
+            _remove({work / name for name in (STORE, READY, *OUTPUTS)})  # a killed run's drafts
             yield work
         except InputError:
-            if not any(work.glob("found-*")):
+            if not any([*work.rglob("found-*"), *work.glob("edges-*/loss.npy")]):
                 shutil.rmtree(work)
                 with suppress(OSError):
                     if is_new:

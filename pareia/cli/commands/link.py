@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from linkage.pipeline.spec import SIDES, SUBJECTS
-from pareia.cli.linking import add_run_options, link_files
+from pareia.cli.linking import add_preview_option, add_run_options, link_files
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,6 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         purpose = f"link this relative of each record of {side.upper()}, in place of the person"
         parser.add_argument(f"--subject-{side}", choices=SUBJECTS, help=purpose)
     add_run_options(parser)
+    add_preview_option(parser)
 
 
 def run(arguments: Namespace) -> None:

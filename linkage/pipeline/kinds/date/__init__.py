@@ -89,7 +89,7 @@ class Date(Kind):
         return a, b
 
     def gather(self, field: Field, fields: Sequence[Field]) -> Trait:
-        ages = (each for each in fields if each.kind == AGE.key and (each.a == field.a or each.b == field.b))
+        ages = (each for each in fields if each.kind == AGE.key and _beside(each, field))
         first = next(each for each in fields if each.kind in (DATE.key, YEAR.key))
         return Trait(field.name, DATE if field == first else _RELATIVE_S, (field, *ages))
 
@@ -181,10 +181,13 @@ class Age(Date):
         return a, b
 
     def gather(self, field: Field, fields: Sequence[Field]) -> Trait:
-        dates = (
-            each for each in fields if each.kind == DATE.key and (each.a == field.a or each.b == field.b)
-        )
+        dates = (each for each in fields if each.kind == DATE.key and _beside(each, field))
         return DATE.gather(date, fields) if (date := next(dates, None)) else Trait(field.name, DATE, (field,))
+
+
+def _beside(one: Field, other: Field) -> bool:
+    """An age fills in for the date whose column it shares in one of the files."""
+    return bool(one.a and one.a == other.a) or one.b == other.b
 
 
 def _age_and_date(values: pa.Array) -> tuple[Array, pa.Array]:

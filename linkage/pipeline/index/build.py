@@ -1,0 +1,230 @@
+"""Groups a stack's records by person: read, plan, seek the new records, join groups, write.
+
+A deduplication is a first build of one source, and a first build is an update of an empty index.
+"""
+
+from dataclasses import dataclass, field, fields, replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from compute import backend_of
+from linkage.pipeline.decide.labels import labels_by_row
+from linkage.pipeline.decide.rank import Ranked
+from linkage.pipeline.encode.files import Source
+from linkage.pipeline.encode.fillers import without_fillers
+from linkage.pipeline.encode.spool import spool_all, with_layouts
+from linkage.pipeline.encode.stack import LATER, Marks, Selection, Stack, stack_of, write_marks
+from linkage.pipeline.errors import Message
+from linkage.pipeline.examine.examiner import Gathered
+from linkage.pipeline.index.carry import Carried, carried, carried_labels
+from linkage.pipeline.index.sources import (
+    Listing,
+    as_source,
+    digest_of,
+    from_kept,
+    keep,
+    listing_of,
+    moved_rows,
+)
+from linkage.pipeline.job import Job
+from linkage.pipeline.plan.alignment import aligned_sources
+from linkage.pipeline.plan.costs import preview_of
+from linkage.pipeline.plan.plan import PAPER_CUTOFFS, make_plan, with_given_cutoffs
+from linkage.pipeline.plan.study import study
+from linkage.pipeline.resolve.edges import Describer, Edges, Seeker, read_edges
+from linkage.pipeline.resolve.grouping import Records, group
+from linkage.pipeline.resolve.people import NEW, People
+from linkage.pipeline.resolve.ranking import calibrate, in_rank
+from linkage.pipeline.shared.durable import make_folder
+from linkage.pipeline.shared.files import write_arrays, write_batches
+from linkage.pipeline.shared.results import Array, Candidates, Columns, Labels
+from linkage.pipeline.shared.stored import STORE, StoredRun
+from linkage.pipeline.spec import Spec
+from linkage.pipeline.store.finish import Facts, Input, finish
+
+# When over this share of an index is new, all of it is sought again, with keys and weights chosen afresh.
+AFRESH = 1 / 8
+
+
+@dataclass(frozen=True)
+class Update:
+    listings: dict[str, Listing]  # of the sources that the index is to have, in order
+    given: dict[str, Source]  # those that are to be read from their files
+    before: StoredRun | None = None
+    people: People | None = None  # of the state before; none in a deduplication
+    told: dict[str, Any] = field(default_factory=dict)  # for the summary
+
+
+def deduplicate(source: Source, job: Job) -> None:
+    build(Update({source.name: listing_of(source.name, source, "source")}, {source.name: source}), job)
+
+
+def build(update: Update, job: Job) -> None:
+    track, before, store = job.track, update.before, job.work / STORE
+    make_folder(store)
+    stack, listings, warnings = _read(update, job)
+    marks, moved = (
+        stack.marks(),
+        moved_rows(before, listings, stack.spools) if before else np.empty(0, np.int64),
+    )
+    people = update.people and update.people.moved(moved, len(stack))
+    labels = labels_by_row(job.labels, job.spec, [stack, stack], stack.sources if people else None)
+    labels = carried_labels(before, moved, labels) if before else labels
+
+    sought, kept = marks.first == np.arange(len(stack)), _kept(update, stack, marks)
+    new, ties = kept.new if kept else sought, marks.tie
+    rows = np.flatnonzero(sought).astype(np.int32)
+    everyone = Selection(stack, rows, ties[rows] + LATER * new[rows], job.work)
+    few = everyone.part(new[rows] if new.any() else slice(1), job.work) if kept else everyone
+    studied = study(everyone, few, [sample := everyone.sample(), few.sample() if kept else sample])
+    plan = make_plan(studied)
+    foreseen = preview_of(plan, studied)
+    foreseen.warnings.extend(warnings)
+    track.warn(foreseen.warnings)
+
+    weights = before.weights if before and kept else None
+    known = before.array("equivalents") if before else np.empty(0, np.int64)
+    seeker = Seeker(plan, studied, everyone, weights, known, job.devices, track, job.executor, job.split)
+    folders, learnt, loss = seeker.seek()
+    describer = seeker.describer(learnt)
+
+    track.start("model")
+    others, touched = ([kept.edges], kept.touched) if kept else ([], sought)
+    ends = Columns(*read_edges(folders, others, ["row_a", "row_b"]))
+    others.append(_loose(ends, describer, stack, marks.first, labels))
+    edges = Edges(*read_edges(folders, others, [field.name for field in fields(Edges)]))
+    del others, ends, kept
+    records = Records(
+        stack, ties, marks.first, people.person if people else np.full(len(stack), NEW), touched
+    )
+    cutoffs = with_given_cutoffs(plan.spec, PAPER_CUTOFFS)
+    if modelled := describer.examiner.modelled:
+        group(records, edges, describer, track)
+    in_rank(edges, ties, labels)
+    if before and weights:
+        cutoffs = before.cutoffs
+    elif modelled:
+        weights, cutoffs = calibrate(edges, records, plan, studied)
+
+    track.start("write")
+    first = next(batches := stack.all_for_store())
+    write_batches(store / "b.arrow", first.schema, chain([first], batches))
+    fillers = next(iter(stack.spools.values())).fillers
+    write_arrays(
+        store, {"strength": edges.strength, "blocks": edges.blocks, "equivalents": learnt, "fillers": fillers}
+    )
+    for spool in stack.spools.values():
+        keep(spool.folder, f"{spool.stem}[.-]*", store)
+    candidates = Candidates(*(getattr(edges, field.name) for field in fields(Candidates)))
+    ranked = Ranked(
+        candidates, edges.effects if modelled else None, weights or plan.scoring,
+        with_given_cutoffs(plan.spec, cutoffs), edges.rescued, edges.blocks, None, [],
+    )  # fmt: skip
+    inputs = [_input(listing, stack.spec) for listing in listings.values()] * (1 if people else 2)
+    more = {"sources": list(listings.values())} | ({"index": dict(update.told)} if people else {})
+    facts = Facts(
+        _as_settled(stack, plan.spec), inputs, (len(stack), len(stack)), stack.encoded,
+        plan, foreseen, loss, backend_of(job.devices), track, more,
+    )  # fmt: skip
+    del edges, records, marks, everyone, few, seeker
+    labels = Labels(*candidates.oriented(labels.row_a, labels.row_b), labels.match)
+    finish(job.work, ranked, labels, facts, people)
+
+
+def _read(update: Update, job: Job) -> tuple[Stack, dict[str, Listing], list[Message]]:
+    """A source that the index has is read again, from what it kept, only if its fields have changed."""
+    job.track.start("read")
+    spec, old = job.spec, stack_of(update.before).spools if update.before else {}
+    files: dict[str, tuple[Source, Spec]] = {}
+    sources = {
+        name: update.given.get(name) or as_source(each, old[name]) for name, each in update.listings.items()
+    }
+    for name, listing in update.listings.items():
+        if name not in old or listing["stem"] != old[name].stem:
+            own = spec.of_source(name)
+            files[listing["stem"]] = (
+                sources[name],
+                own if name in update.given else from_kept(name, old[name].spec, own),
+            )
+    read = spool_all(files, job.work, job.track.advance, keep=True)
+    spools = [
+        replace(read.get(listing["stem"]) or old[name], spec=spec.of_source(name))
+        for name, listing in update.listings.items()
+    ]
+
+    job.track.start("plan")
+    spools, warnings = without_fillers(spools, list(sources.values()))
+    fillers = np.unique(np.concatenate([spool.fillers for spool in spools]))
+    stack = Stack(
+        spec, {name: replace(each, fillers=fillers) for name, each in zip(sources, spools, strict=True)}
+    )
+    stack, listings = aligned_sources(stack, update.given), {}
+    for name, spool in stack.spools.items():
+        listings[name] = update.listings[name] | {"rows": spool.rows}
+        if spool.stem in read:
+            write_marks(spool, name if spec.sources else "")
+        if name in update.given:
+            listings[name]["sha256"] = (
+                digest_of(update.given[name]) if spec.sources or sources[name].path else None
+            )
+    return stack, listings, warnings
+
+
+def _kept(update: Update, stack: Stack, marks: Marks) -> Carried | None:
+    if not (before := update.before):
+        return None
+    old, new = (replace(spec, sources=(), lower=None, upper=None) for spec in (before.spec, stack.spec))
+    once = (
+        {s.name for s in spec.sources if s.once and s.name in before.sources}
+        for spec in (before.spec, stack.spec)
+    )
+    fillers = next(iter(stack.spools.values())).fillers
+    if old != new or next(once) != next(once) or not np.array_equal(fillers, before.array("fillers")):
+        return None
+    found = carried(before, stack, marks)
+    return found if found.new.sum() <= AFRESH * len(stack) else None
+
+
+def _loose(edges: Columns, describer: Describer, stack: Stack, first: Array, labels: Labels) -> Edges:
+    """The pairs that no search offers: each copy with its first, and those that people have labelled."""
+    copies = first != np.arange(len(first))
+    named = np.sort(np.array([labels.row_a, labels.row_b], np.int64), axis=0)
+    wanted = np.unique(named[0] << 32 | named[1])
+    copies[edges.row_b[first[edges.row_b] == edges.row_a]] = False
+    near = edges.take(np.isin(edges.row_a, named) & np.isin(edges.row_b, named))
+    ends = np.sort(np.array([near.row_a, near.row_b], np.int64), axis=0)
+    wanted = np.setdiff1d(wanted, ends[0] << 32 | ends[1])
+    low, high, rows = wanted >> 32, wanted & 0xFFFFFFFF, np.flatnonzero(copies)
+    other = (first[low] != high) & (first[high] != low)
+    a, b = (np.append(*each).astype(np.int32) for each in ((first[rows], low[other]), (rows, high[other])))
+    found = describer.edges(
+        stack.take, stack.take, Gathered(a, b, np.ones(len(a), bool), np.zeros(len(a), bool))
+    )
+    # On a key alone, records that have none are all alike.
+    return (
+        found
+        if describer.studied.traits or not stack.spec.key_a or stack.encoded
+        else found.take(found.keyed | (np.arange(len(a)) >= len(rows)))
+    )
+
+
+def _input(listing: Listing, spec: Spec) -> Input:
+    used = spec.of_source(listing["name"]).columns("a")
+    return Input(
+        listing["file"], listing["sha256"], [name for name in listing.get("columns", []) if name not in used]
+    )
+
+
+def _as_settled(stack: Stack, planned: Spec) -> Spec:
+    """An index chooses its blocking keys anew for each update, so its spec does not hold them."""
+    spec = stack.spec
+    for name, spool in stack.spools.items():
+        settled = with_layouts(spool.spec, spool, spool)
+        spec = (
+            spec.with_habits(name, settled.fields, "a")
+            if spec.sources
+            else replace(settled, blocking=planned.blocking)
+        )
+    return spec

@@ -1,0 +1,86 @@
+"""The spec of an index's next state: what the user said, what the index knows, and guesses for the rest."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from linkage.pipeline.encode.files import EncodedFile, Source, shared_spec
+from linkage.pipeline.encode.stack import stack_of
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.guess.columns import Columns
+from linkage.pipeline.guess.sources import entry_of, mapped, merged, with_checks
+from linkage.pipeline.index.sources import as_source, listings
+from linkage.pipeline.kinds import graded_fields
+from linkage.pipeline.kinds.requirement import with_requirements
+from linkage.pipeline.read import Table
+from linkage.pipeline.shared.stored import StoredRun
+from linkage.pipeline.spec import SourceSpec, Spec, from_dict, to_dict
+
+
+def spec_of(
+    before: StoredRun | None,
+    own: Spec | None,
+    settings: Mapping[str, Any],
+    given: Mapping[str, Source],
+    names: list[str],
+) -> Spec:
+    said = to_dict(own or (before.spec if before else Spec())) | dict(settings)
+    spec = from_dict(
+        {key: value for key, value in said.items() if value is not None}
+        | {"dedupe": True, "one_to_one": False}
+    )
+    old = listings(before) if before else {}
+    sources = (
+        [as_source(old[name], spool) for name, spool in stack_of(before).spools.items()][:1] if before else []
+    )
+    for source in (sources := [*sources, *given.values()]):
+        spec = shared_spec(sources[0], source, spec)
+    described = (own or "fields" in settings) and not spec.sources
+    if isinstance(sources[0], EncodedFile):
+        for name in names:
+            spec = spec.with_source(replace(spec.source(name) or SourceSpec(name), key=spec.key_a))
+        return _of(spec, names)
+    key_only = bool(spec.key_a) and not graded_fields(spec) and bool(own or before or "fields" in settings)
+    template = entry_of("", spec) if described and graded_fields(spec) else None
+    spec = with_requirements(spec)
+    # In the order of their names, so that the fields do not depend on the order of the files.
+    for name in sorted(names, key=lambda name: (name not in old, name)):
+        table = given.get(name)
+        if before and name in old and not (template and table):
+            spec = _as_before(spec, name, before.spec)
+        if isinstance(table, Table):
+            if key_only:
+                entry = SourceSpec(name, (), spec.id_a or Columns(table).id, spec.key_a)
+                spec = spec.with_source(spec.source(name) or entry)
+            else:
+                twins = (
+                    spec.source(other) for other in old if set(old[other]["columns"]) == set(table.columns)
+                )
+                spec = mapped(spec, name, table, template or next(filter(None, twins), None))
+        kept = (spec.source(name) or SourceSpec(name)).columns
+        spec = with_checks(spec, name, table.columns if isinstance(table, Table) else kept)
+    spec = _of(spec, names)
+    held = {field.name for source in spec.sources for field in source.fields}
+    wanted = [field.a[0] for field in spec.fields if field.test and field.name not in held]
+    if absent := wanted + [spec.key_a] * bool(spec.key_a and not any(source.key for source in spec.sources)):
+        raise InputError("No source was read with a column named %(column)s.", column=str(absent[0]))
+    return spec
+
+
+def _as_before(spec: Spec, name: str, old: Spec) -> Spec:
+    """A source keeps its mapping where the spec is silent, and the layouts and codes that were settled."""
+    was, said = old.source(name), spec.source(name)
+    if not was or not said or not (said.fields or not was.fields):
+        own = old.of_source(name)
+        return merged(spec, name, own.with_fields(tuple(field for field in own.fields if field.a)))
+    known = {(field.name, field.columns): field for field in was.fields}
+    fields = (
+        replace(field, layout=field.layout or like.layout, codes=field.codes or like.codes)
+        for field in said.fields
+        for like in [known.get((field.name, field.columns), field)]
+    )
+    return spec.with_source(replace(said, fields=tuple(fields)))
+
+
+def _of(spec: Spec, names: list[str]) -> Spec:
+    return replace(spec, sources=tuple(source for name in names if (source := spec.source(name))))

@@ -1,0 +1,86 @@
+"""What a linkage and an update of an index share: their checks, their devices and their work folder."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from compute import Device, DeviceError, check_split, choose_devices
+from compute.jit import on_compile
+from linkage.pipeline.decide.labels import read_pair_file
+from linkage.pipeline.decide.rules import default_rules, parse_rules
+from linkage.pipeline.encode.files import Source
+from linkage.pipeline.errors import DamageError, InputError
+from linkage.pipeline.kinds import graded_fields
+from linkage.pipeline.kinds.requirement import with_requirements
+from linkage.pipeline.plan.keys import parse_keys
+from linkage.pipeline.search.stream import Executor
+from linkage.pipeline.shared.progress import Progress, Tracker
+from linkage.pipeline.shared.results import Labels
+from linkage.pipeline.shared.stored import StoredRun, open_run
+from linkage.pipeline.spec import Method, Spec
+from linkage.pipeline.store.out_folder import OUTPUTS, move_in
+from linkage.pipeline.store.workspace import workspace
+
+
+@dataclass(frozen=True)
+class Options:
+    backend: str = "auto"
+    labels: Labels | Path | None = None
+    progress: Callable[[Progress], None] | None = None
+    executor: Executor | None = None
+    split: Sequence[float] | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    spec: Spec
+    work: Path
+    labels: Labels | pa.Table | None = None
+    devices: list[Device] = field(default_factory=list)
+    executor: Executor | None = None
+    split: Sequence[float] | None = None
+    track: Tracker = field(default_factory=Tracker)
+
+
+def checked(spec: Spec, encoded: bool) -> Spec:
+    """Refuse what is wrong with a spec before any file is read."""
+    spec = with_requirements(spec)
+    if not graded_fields(spec) and not spec.key_a and not encoded:
+        raise InputError("The spec names no field to compare, and no shared key.")
+    if spec.method is Method.RULES:
+        spec = replace(spec, rules=spec.rules or default_rules(spec))
+        parse_rules(spec)
+    parse_keys(spec)
+    return spec
+
+
+def carry_out(
+    perform: Callable[[Job], None],
+    spec: Spec,
+    sources: list[Source],
+    out: Path,
+    options: Options,
+    *,
+    state: object = None,
+) -> StoredRun:
+    """`perform` leaves a finished run in the job's work folder, and keeps what a stopped one left there."""
+    track, labels, executor = Tracker(options.progress), options.labels, options.executor
+    read = [*(source.path for source in sources), labels]
+    if {path.resolve() for path in read if isinstance(path, Path)} & {out.resolve() / n for n in OUTPUTS}:
+        raise InputError("The run would overwrite one of its own inputs. Rename that file.")
+    given_labels = read_pair_file(labels) if isinstance(labels, Path) else labels
+    try:
+        devices = choose_devices("cpu" if executor else options.backend)
+        check_split(devices, None if executor else options.split)
+        with workspace(out, spec, sources, state) as work, on_compile(track.compiling):
+            job = Job(spec, work, given_labels, devices, executor, options.split, track)
+            try:
+                perform(job)
+            except DamageError:  # A shard was damaged while the run went on. Resuming makes it again.
+                perform(job)
+            move_in(work, out, spec)
+            return open_run(out)
+    except DeviceError as error:
+        raise InputError("%(cause)s", cause=str(error)) from None

@@ -1,0 +1,79 @@
+"""How many people have each pattern of records over the sources, and so the prior odds of a join.
+
+A pattern says how many records each source holds of a person. If a pattern is expected `n(p)` times, two
+groups are one person at the odds `n(both) / (n(one) * n(other))`, times the ways to deal the records out. So
+a source that holds each person once keeps its records apart, and one that holds everyone draws them in.
+"""
+
+from dataclasses import dataclass
+from math import comb
+
+import numpy as np
+
+from compute.jit import frozen, kernel
+from linkage.pipeline.shared.hashing import Counts, count, count_of, mix
+from linkage.pipeline.shared.results import Array
+
+MANY = 3  # records of one source; more make the same pattern
+IMAGINED = 10  # people who follow the sources' own rates, beside those that were seen
+_WAYS = np.array(
+    [[comb(a + b, a) if a + b <= MANY else 1 for a in range(MANY + 1)] for b in range(MANY + 1)], float
+)
+
+
+@dataclass(frozen=True)
+class Patterns:
+    people: float
+    once: Array  # bool, by source: the spec says that it holds no person twice
+    seen: Counts | None = None  # by pattern; without it, any two records are one person at 1 in `people`
+    shares: Array | None = None  # [sources, MANY + 1]: of people, by how many records they have there
+    spread: float = 0  # the people whose patterns are those of independent sources
+
+    def fitted(self, tallies: Array, weights: Array) -> "Patterns":
+        """From a sample of groups, [groups, sources], each of which stands for `weights` people."""
+        tallies, people, unit = np.minimum(tallies, MANY), float(weights.sum()), float(weights.mean())
+        shares: Array = np.array([np.bincount(each, weights, MANY + 1) for each in tallies.T])
+        shares += np.minimum(unit, people - shares[:, :1] + 1) * 0.5 ** np.arange(MANY + 1)
+        shares /= shares.sum(axis=1, keepdims=True)
+        codes, place, times = np.unique(_codes(frozen(tallies)), return_inverse=True, return_counts=True)
+        # A pattern that was seen once says nothing for itself, only that further ones are likely.
+        totals = np.bincount(place, weights)
+        seen = count(codes, np.rint(totals - totals / times).astype(np.int32))
+        spread = ((totals / times).sum() + IMAGINED * unit) / (1 - shares[:, 0].prod())
+        return Patterns(people, self.once, seen, shares, spread)
+
+    def odds(self, tallies: Array, one: Array, other: Array) -> Array:
+        """Before any value is compared, for each two rows of `tallies`."""
+        apart = (tallies[:, self.once][one] * (tallies[:, self.once][other] > 0)).any(axis=1)
+        if self.seen is None:
+            return np.where(apart, 0, 1 / self.people)
+        clipped = np.minimum(tallies, MANY).astype(np.int8)
+        rows = frozen(one, np.int64), frozen(other, np.int64)
+        return ~apart * _odds(self.seen, (self.shares, _WAYS), self.spread, clipped, rows)
+
+
+@kernel
+def _codes(tallies: Array) -> Array:
+    codes = np.zeros(len(tallies), np.int64)
+    for group in range(len(tallies)):
+        for source in range(tallies.shape[1]):
+            codes[group] += mix(source + 1) * tallies[group, source]
+    return codes
+
+
+@kernel
+def _odds(
+    seen: Counts, rates: tuple[Array, ...], spread: float, tallies: Array, rows: tuple[Array, ...]
+) -> Array:
+    (shares, ways), odds = rates, np.ones(len(rows[0]))
+    for pair in range(len(odds)):
+        one, other = tallies[rows[0][pair]], tallies[rows[1][pair]]
+        for part in range(3):
+            code, expected = 0, spread
+            for source in range(len(one)):
+                records = min(one[source] * (part != 0) + other[source] * (part != 1), MANY)
+                code, expected = code + mix(source + 1) * records, expected * shares[source, records]
+                odds[pair] *= ways[one[source], other[source]] if part == 2 else 1
+            expected += count_of(seen, code)
+            odds[pair] *= expected if part == 2 else 1 / expected
+    return odds

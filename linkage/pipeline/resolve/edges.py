@@ -1,0 +1,174 @@
+"""Finds the candidates of a stack's new records, a chunk of them at a time, so that memory stays bounded."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+
+import numpy as np
+
+from compute import Device, Weights
+from linkage.pipeline.decide.rank import doubted, scored, settled
+from linkage.pipeline.encode.records import Encoded
+from linkage.pipeline.encode.stack import LATER, Selection
+from linkage.pipeline.errors import DamageError
+from linkage.pipeline.examine.equivalents import equivalents
+from linkage.pipeline.examine.examiner import Examiner, Gathered
+from linkage.pipeline.examine.pairs import gather
+from linkage.pipeline.kinds import aspects_of
+from linkage.pipeline.model.classes import PEOPLE, RELATIVES, Model, prior_model
+from linkage.pipeline.model.judge import PLAUSIBLE, effects_of
+from linkage.pipeline.model.mixture import across, fits
+from linkage.pipeline.plan.plan import SMALL_FLOOR, Plan
+from linkage.pipeline.plan.study import Study
+from linkage.pipeline.search.again import search_again
+from linkage.pipeline.search.rescue import budget_of, rescue
+from linkage.pipeline.search.stream import Executor, Search, compare_all
+from linkage.pipeline.shared.durable import make_folder
+from linkage.pipeline.shared.files import read_array, write_arrays
+from linkage.pipeline.shared.progress import Tracker
+from linkage.pipeline.shared.results import Array, BlockingLoss, Candidates, Labels, Reason
+from linkage.pipeline.shared.threads import ordered_map
+
+CHUNK_ROWS = 1 << 20
+_AT_ONCE = 1 << 16
+
+
+@dataclass(frozen=True)
+class Edges(Candidates):
+    """Candidates that are still to be ranked. `rank` is 0 for one that holds its record in a group."""
+
+    strength: Array  # float16: the log-odds, under the prior, of one person or relatives
+    effects: Array
+    dice: Array  # no columns unless the weights are still to be fitted
+    rescued: Array
+    blocks: Array
+
+
+@dataclass(frozen=True)
+class Describer:
+    """Makes edges of pairs."""
+
+    examiner: Examiner
+    studied: Study
+    weights: Weights | None  # an index's own, which an update keeps
+
+    @property
+    def prior(self) -> Model:
+        return prior_model(
+            aspects_of(self.studied.traits), self.examiner.strangers.shares, self.studied.count_a
+        )
+
+    def edges(
+        self, take_a: Callable[[Array], Encoded], take_b: Callable[[Array], Encoded], pairs: Gathered
+    ) -> Edges:
+        """Of the pairs that are needed or plausible."""
+
+        def some(start: int) -> Edges:
+            own = pairs.take(np.arange(start, min(start + _AT_ONCE, len(pairs))))
+            return self._edges(take_a(own.row_a), take_b(own.row_b), own)
+
+        return Edges.join(list(ordered_map(some, range(0, max(len(pairs), 1), _AT_ONCE))))
+
+    def _edges(self, a: Encoded, b: Encoded, pairs: Gathered) -> Edges:
+        plan, modelled = self.examiner.plan, self.examiner.modelled
+        found = self.examiner.examine(a, b, pairs)
+        classes = fits(self.prior, found.levels, found.ratios) if modelled else np.ones((len(found), 1))
+        kept = np.flatnonzero(pairs.needed | found.keyed | (across(classes) > PLAUSIBLE))
+        found, classes, size = found.take(kept), classes[kept], len(kept)
+        score, forced = scored(plan.spec, found, (self.weights or plan.scoring) if modelled else None)
+        chance, reason, effects = (
+            np.full(size, np.nan),
+            np.zeros(size, np.int8),
+            np.empty((size, 0), np.float16),
+        )
+        if modelled:
+            total = 1 + across(classes)
+            chance = across(classes[:, PEOPLE]) / total * (found.doubts < Reason.MADE_UP)
+            reason = doubted(chance, across(classes[:, RELATIVES]) / total, found.doubts)
+            effects = effects_of(self.studied.traits, self.prior, found.levels, found.ratios)
+        trusted = found.keyed & (score >= SMALL_FLOOR)
+        return Edges(
+            found.row_a, found.row_b, rank=np.ones(size, np.int16), priority=np.zeros(size, np.int32),
+            score=score, probability=chance, reason=settled(reason, found.doubts, found.keyed, trusted),
+            keyed=trusted, forced=forced, similarity=found.similarity, commonness=found.commonness,
+            strength=np.log(across(classes) + 1e-30).astype(np.float16), effects=effects,
+            dice=found.dice[:, : None if modelled and not self.weights else 0],
+            rescued=found.rescued, blocks=found.blocks,
+        )  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Seeker:
+    """A record's candidates are those before it in the order of their ties. New records come last."""
+
+    plan: Plan
+    studied: Study
+    everyone: Selection  # less the copies
+    weights: Weights | None
+    equivalents: Array  # that the index has learnt so far
+    devices: list[Device]
+    track: Tracker
+    executor: Executor | None
+    split: Sequence[float] | None
+
+    def describer(self, learnt: Array) -> Describer:
+        known = np.union1d(self.equivalents, learnt)
+        examiner = Examiner(self.plan, self.studied, self.everyone.encoded, known)
+        return Describer(examiner, self.studied, self.weights)
+
+    def seek(self) -> tuple[list[Path], Array, BlockingLoss]:
+        """Each chunk's folder, for `read_edges`; the equivalent given names; and what the rescue did."""
+        ties, folders, loss = self.everyone.ties, [], np.zeros(2, np.int64)
+        new, learnt = np.sort(ties[ties >= LATER]), None
+        chunks = np.array_split(new, -(-len(new) // CHUNK_ROWS)) if len(new) else []
+        for number, chunk in enumerate(chunks):
+            folder, self.track.turn = self.everyone.folder / f"edges-{number}", (number, len(chunks))
+            if not _is_whole(folder):
+                earlier, held = ties <= chunk[-1], (ties >= chunk[0]) & (ties <= chunk[-1])
+                a, b = (self.everyone.part(rows, folder / "search") for rows in (earlier, held))
+                self._seek(a, b, learnt, len(chunks))
+            learnt, loss = np.array(read_array(folder, "equivalents")), loss + read_array(folder, "loss")
+            folders.append(folder)
+        return folders, self.equivalents if learnt is None else learnt, BlockingLoss(*loss.tolist())
+
+    def _seek(self, a: Selection, b: Selection, learnt: Array | None, chunks: int) -> None:
+        make_folder(a.folder)
+        self.track.start("compare")
+        spec, held = self.plan.spec, b.encode_all()
+        plan = replace(
+            self.plan, spec=replace(spec, rescue=-(-budget_of(spec, self.everyone.rows) // chunks))
+        )
+        search = Search(plan, (a, b), held, self.devices, self.track, self.executor, self.split)
+        found = compare_all(search)[1]
+
+        self.track.start("rescue")
+        again, rescued = search_again(search, self.studied, found), rescue(search, found)
+
+        self.track.start("examine")
+        learnt = np.union1d(self.equivalents, equivalents(search, found)) if learnt is None else learnt
+        pairs = gather("a", found, again, rescued.pairs, Labels.none())
+        edges = self.describer(learnt).edges(a.take, held.take, pairs)
+        edges = replace(edges, row_a=a.chosen[edges.row_a], row_b=b.chosen[edges.row_b])
+        loss = np.array([rescued.loss.eligible, rescued.loss.searched])
+        write_arrays(a.folder.parent, edges.arrays() | {"equivalents": learnt, "loss": loss})
+        shutil.rmtree(a.folder, ignore_errors=True)
+
+
+def _is_whole(folder: Path) -> bool:
+    with suppress(DamageError):
+        for name in ("equivalents", "loss", *(field.name for field in fields(Edges))):
+            read_array(folder, name)
+        return True
+    return False
+
+
+def read_edges(folders: list[Path], others: list[Edges], names: list[str]) -> list[Array]:
+    """Those arrays of all the edges, read one at a time to spare memory."""
+    return [
+        np.concatenate(
+            [*(getattr(each, name) for each in others), *(read_array(each, name) for each in folders)]
+        )
+        for name in names
+    ]

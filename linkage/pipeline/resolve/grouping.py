@@ -1,0 +1,154 @@
+"""Groups a whole stack, in batches of records that have plausible candidates only among one another."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from linkage.pipeline.decide.rank import doubted, settled
+from linkage.pipeline.encode.stack import LATER, Stack
+from linkage.pipeline.kinds import aspects_of
+from linkage.pipeline.model.groups import Rates
+from linkage.pipeline.model.judge import PLAUSIBLE, effects_of
+from linkage.pipeline.model.patterns import Patterns
+from linkage.pipeline.resolve.edges import Describer, Edges
+from linkage.pipeline.resolve.forest import oriented
+from linkage.pipeline.resolve.joining import Graph, join
+from linkage.pipeline.resolve.learning import learn
+from linkage.pipeline.resolve.members import Belief, Members
+from linkage.pipeline.resolve.unions import connect
+from linkage.pipeline.shared.groups import distinct
+from linkage.pipeline.shared.progress import Tracker
+from linkage.pipeline.shared.results import Array, Reason
+from linkage.pipeline.shared.threads import ordered_map
+
+BATCH_ROWS = 1 << 16  # A larger web of candidates is cut at its weakest.
+LEARNT_ROWS = 40_000
+_SURE = 0.99
+
+
+@dataclass(frozen=True)
+class Records:
+    """For each row of a stack."""
+
+    stack: Stack
+    ties: Array
+    first: Array  # the row that was sought for it
+    earlier: Array  # the person that the index had, or -1
+    touched: Array  # bool: it is new, or has lost a candidate
+
+
+def group(records: Records, edges: Edges, describer: Describer, track: Tracker) -> Belief:
+    """Gives the edges near a touched record their direction, probability and reason, in place."""
+    ties, sought = records.ties & LATER - 1, records.first == np.arange(len(records.first))
+    live = np.flatnonzero(
+        ((edges.strength > np.log(PLAUSIBLE)) | edges.keyed) & sought[edges.row_b] & sought[edges.row_a]
+    )
+    live = live[
+        np.argsort(strongest_first(edges.strength[live] + 1000 * edges.keyed[live], ties, edges, live))
+    ]
+    web = connect(len(ties), np.column_stack([edges.row_a[live], edges.row_b[live]]), most=BATCH_ROWS)[0]
+    inside = web[edges.row_a[live]] == web[edges.row_b[live]]
+    cut, live = live[~inside], live[inside]
+    touched = np.bincount(web, records.touched, len(web)) > 0
+    cut = cut[touched[web[edges.row_b[cut]]] & ~edges.keyed[cut]]
+    edges.probability[cut], edges.reason[cut], edges.rank[cut] = (
+        0,
+        np.maximum(edges.reason[cut], Reason.WEAK),
+        1,
+    )
+    sums = np.zeros(len(web), np.uint32)
+    np.add.at(sums, web, ties.astype(np.uint32))
+    lot, touched = sums[web] / 2**32, touched[web]  # random, and equal within a web
+    batches = _Batches(records, edges, describer)
+
+    sizes = np.bincount(touched[sought], minlength=2)
+    chance = np.minimum(LEARNT_ROWS / np.count_nonzero(sizes) / np.maximum(sizes, 1), 1)[
+        touched.astype(np.int8)
+    ]
+    drawn = lot < np.maximum(chance, lot[sought].min() + 1e-12)
+    rows = batches.in_order(np.flatnonzero(drawn & sought))
+    belief = learn(*batches.load(rows, live[drawn[edges.row_b[live]]]), batches.prior(), 1 / chance[rows])
+
+    live = live[touched[edges.row_b[live]]]
+    count = np.count_nonzero(np.bincount(web)[web] * touched > 1) // BATCH_ROWS + 1
+    batch = (lot[edges.row_b[live]] * count).astype(np.int16)
+    live, bounds = live[np.argsort(batch, kind="stable")], np.cumsum([0, *np.bincount(batch)])
+    some = (live[start:end] for start, end in pairwise(bounds) if end > start)
+    for done, _ in enumerate(ordered_map(lambda own: batches.settle(own, belief), some), 1):
+        track.advance(done / count)
+    copies = np.flatnonzero((records.first[edges.row_b] == edges.row_a) & (edges.rank > 0))
+    for start in range(0, len(copies), BATCH_ROWS):
+        batches.settle_copies(copies[start : start + BATCH_ROWS], belief)
+    return belief
+
+
+def strongest_first(merit: Array, ties: Array, edges: Edges, some: Array | slice) -> Array:
+    """Keys to sort edges by, which do not depend on their rows. `merit` counts to 30 bits, as a float32."""
+    bits = (merit.astype(np.float32) + 100).view(np.int32).astype(np.int64)
+    return -bits << 32 | (ties[edges.row_a[some]] + ties[edges.row_b[some]]) & 0xFFFFFFFF
+
+
+@dataclass(frozen=True)
+class _Batches:
+    records: Records
+    edges: Edges
+    describer: Describer
+
+    def prior(self) -> Belief:
+        stack, model = self.records.stack, self.describer.prior
+        once = np.array([bool((source := stack.spec.source(name)) and source.once) for name in stack.spools])
+        changing = np.array([bool(aspect.moved) for aspect in aspects_of(self.describer.studied.traits)])
+        return Belief(Rates.of(model, changing, len(once)), Patterns(model.population, once))
+
+    def in_order(self, rows: Array) -> Array:
+        return rows[np.argsort(self.records.ties[rows] & LATER - 1, kind="stable")]
+
+    def load(self, rows: Array, own: Array) -> tuple[Members, Graph]:
+        stack, order = self.records.stack, np.argsort(rows)
+        members = Members(
+            self.describer.examiner, stack.take(rows), stack.source_of(rows), self.records.earlier[rows]
+        )
+        return members, Graph(order[np.searchsorted(rows[order], self._ends(own))], self.edges.keyed[own])
+
+    def settle(self, own: Array, belief: Belief) -> None:
+        edges, rows = self.edges, self.in_order(distinct(self._ends(own).ravel()))
+        members, graph = self.load(rows, own)
+        found = join(members, graph, belief)
+        within = found.group[graph.ends[:, 0]] == found.group[graph.ends[:, 1]]
+        self._note(own, members, graph, belief, (found.probability, found.related, within))
+        merit = np.minimum(found.probability, _SURE) + edges.keyed[own]
+        order = np.lexsort((-edges.score[own], edges.reason[own] != Reason.NONE, -merit))
+        turned, holds = oriented(found.group, graph.ends, order)
+        edges.row_a[own], edges.row_b[own] = rows[np.where(turned, graph.ends.T[::-1], graph.ends.T)]
+        edges.rank[own] = ~holds
+
+    def settle_copies(self, own: Array, belief: Belief) -> None:
+        """Patterns leave copies out, so they have no say here. Two copies may still be two John Smiths."""
+        members, graph = self.load(distinct(self._ends(own).ravel()), own)
+        belief = Belief(belief.rates, Patterns(belief.patterns.people, belief.patterns.once))
+        sides = members.sides(np.arange(len(members)), len(belief.patterns.once))
+        odds = members.weigh(belief, sides, *graph.ends.T).odds
+        within = (odds > 1) | graph.keyed
+        self._note(own, members, graph, belief, (odds / (1 + odds), np.zeros(len(own)), within))
+        self.edges.rank[own] = ~within
+
+    def _note(
+        self, own: Array, members: Members, graph: Graph, belief: Belief, found: tuple[Array, ...]
+    ) -> None:
+        (probability, related, within), edges = found, self.edges
+        pairs = members.compared(graph.ends[:, 0], graph.ends[:, 1], len(belief.patterns.once))
+        # What its group outweighs still keeps a pair out of the match zone, but no longer bars it.
+        doubts = np.where(within, np.minimum(members.doubts[pairs], Reason.IMPOSSIBLE), members.doubts[pairs])
+        doubts[within & (members.doubts[pairs] > Reason.IMPOSSIBLE)] = Reason.RELATIVE
+        probability = np.where(within, np.maximum(probability, 0.5), np.minimum(probability, 0.49))
+        reason = doubted(probability, related, doubts)
+        edges.probability[own], edges.reason[own] = (
+            probability,
+            settled(reason, doubts, graph.keyed, graph.keyed),
+        )
+        evidence = members.levels[pairs], members.ratios[pairs]
+        edges.effects[own] = effects_of(self.describer.studied.traits, belief.rates.pooled, *evidence)
+
+    def _ends(self, own: Array) -> Array:
+        return np.column_stack([self.edges.row_a[own], self.edges.row_b[own]])

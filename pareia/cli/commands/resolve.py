@@ -1,0 +1,82 @@
+"""`pareia resolve [NAME=]SOURCE... --out DIR`."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.index import open_index, update
+from linkage.pipeline.index.sources import opened
+from linkage.pipeline.shared.stored import StoredRun
+from linkage.pipeline.spec import Spec, read_spec
+from pareia.cli.linking import add_run_options, options_of, settings_of, with_dates
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("sources", nargs="*", metavar="[NAME=]SOURCE", help="a file to add; by default named as the file is")
+    add("--replace", action="store_true", help="take a source as the newer version of its namesake")
+    add("--withdraw", action="append", default=[], metavar="NAME", help="take a source out; may be repeated")
+    add("--once", action="append", default=[], metavar="NAME", help="a source that holds no person twice")
+    add_run_options(parser)
+
+
+def run(arguments: Namespace) -> None:
+    if len(arguments.key or ()) > 1 or (arguments.key_only and not arguments.key):
+        raise InputError("Here --key takes one column, and --key-only needs it. A spec can name others.")
+    settings = settings_of(arguments) | {"require": arguments.require or []}
+    if arguments.key:
+        settings |= {"key_a": arguments.key[0], "key_b": arguments.key[0]} | (
+            {"fields": []} if arguments.key_only else {}
+        )
+
+    def edit(spec: Spec) -> Spec:
+        for name in arguments.once:
+            if not (source := spec.source(name)):
+                raise InputError("The index has no source named %(source)s.", source=name)
+            spec = spec.with_source(replace(source, once=True))
+        return with_dates(spec.without(arguments.without), arguments.dates)
+
+    before = open_index(arguments.out)
+    index = update(
+        arguments.out,
+        opened(map(_named, arguments.sources)),
+        spec=arguments.spec and read_spec(arguments.spec),
+        settings=settings,
+        edit=edit,
+        replace=arguments.replace,
+        withdraw=arguments.withdraw,
+        **options_of(arguments),
+    )
+    if before and before.summary["index"] == index.summary["index"]:
+        print("The index has all of this already, so nothing changed.")
+    else:
+        _show(index)
+
+
+def _named(text: str) -> tuple[str | None, Path]:
+    name, _, path = text.partition("=")
+    return (name, Path(path)) if path and not Path(text).exists() else (None, Path(text))
+
+
+def _show(index: StoredRun) -> None:
+    told, counts = index.summary["index"], index.summary["counts"]
+    for source, file in zip(index.spec.sources, index.summary["inputs"], strict=True):
+        each = told["records_a_person"][source.name]
+        print(
+            f"\n{source.name}: {len(index.sources[source.name]):,} records, {each:.2f} for each of its people"
+        )
+        if source.name in told["added"] + told["replaced"]:
+            width = max((len(field.name) for field in source.fields), default=0)
+            for name, columns in [
+                ("id", [source.id or "(row)"]),
+                *((f.name, f.columns) for f in source.fields),
+            ]:
+                print(f"  {name:{width}}  {' + '.join(columns)}")
+            if file["unused"]:
+                print(f"  Not used: {', '.join(file['unused'])}")
+    print(
+        f"\nUpdate {told['update']}: {told['new_people']:,} new ids, {told['merges']:,} merges, "
+        f"{told['splits']:,} splits; {counts['awaiting_review']:,} dubious joins."
+    )
+    print(f"{index.count_b:,} records of {told['people']:,} people are in {index.folder / 'people.csv'}.")
