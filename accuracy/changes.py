@@ -64,9 +64,10 @@ def remove_truth(user: User, run: Run) -> None:
 
 
 def forget_truth(run: Run) -> None:
-    files = {"dataset_a": run.dataset_a_id, "dataset_b": run.dataset_b_id}
-    Finding.objects.filter(kind=Finding.Kind.TRUTH, run__in=Run.objects.filter(**files)).delete()
-    Truth.objects.filter(**files).delete()
+    scope = Truth.scope(run)
+    runs = [run] if run.update else Run.objects.filter(**scope)
+    Finding.objects.filter(kind=Finding.Kind.TRUTH, run__in=runs).delete()
+    Truth.objects.filter(**scope).delete()
 
 
 def delete_truth_file(instance: Truth, **_: Any) -> None:

@@ -11,14 +11,14 @@ from accuracy.stats.groupings import cleaned_fields, people_of, standard_groupin
 from accuracy.stats.session import Session
 from linkage.models import Run
 from linkage.pipeline.clean.profile import profile
-from linkage.services import outcome, quality, releases
+from linkage.services import outcome, quality, releases, stacks
 
 
 def describe_bias(run: Run, session: Session, columns: list[str]) -> dict[str, Any]:
     fields = cleaned_fields(session.frame.run)
     groupings, people = list(standard_groupings(fields)), people_of(session.frame, fields)
     if columns:
-        table = (run.dataset_b or run.dataset_a).open()
+        table = stacks.table_of(run, "b")
         values = pa.Table.from_batches(table.batches(columns), pa.schema([(c, pa.string()) for c in columns]))
         groupings += [("column", column, by_column(values[column])) for column in columns]
     too_few = len(np.unique(people)) < SMALLEST_GROUP
@@ -39,7 +39,10 @@ def describe_quality(run: Run) -> dict[str, Any]:
     known = (run.mapping and same_fields and quality.profiles(run.mapping)) or {}
     files = []
     for side, dataset in releases.plain_files(run).items() if run.asked.fields else ():
-        found = known.get(side) or asdict(profile(dataset.open(), outcome.stored(run).spec, side))
+        spec, own = run.reading(side)
+        found = known.get(own) or asdict(
+            profile(dataset.open(), spec if run.update else outcome.stored(run).spec, own)
+        )
         fields = [
             {
                 "name": field["name"],

@@ -44,7 +44,7 @@ class Shown:
 
 
 def truth_of(run: Run) -> Truth | None:
-    return Truth.objects.filter(dataset_a=run.dataset_a_id, dataset_b=run.dataset_b_id).order_by("pk").last()
+    return Truth.objects.filter(**Truth.scope(run)).order_by("pk").last()
 
 
 def stamps(run: Run, depth: Depth) -> dict[str, str]:
@@ -69,7 +69,7 @@ def stored(run: Run, depth: Depth = Depth.ACCURACY) -> Shown:
 
 
 def ask_refresh(run: Run, depth: Depth) -> Job:
-    reads_much = depth == Depth.REPORT and (run.dataset_a.rows or 0) > MANY_RECORDS
+    reads_much = depth == Depth.REPORT and outcome.stored(run).count_a > MANY_RECORDS
     return jobs.enqueue(
         REFRESH, run.pk, run.project, part=depth, queue=queues.LONG if reads_much else queues.SHORT
     )

@@ -1,6 +1,7 @@
 """A run's calibration: its targets, rounds and cutoff versions, and the figures last worked out."""
 
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.db import models
@@ -71,9 +72,10 @@ class Version(AppendOnly):
 
 
 class Truth(models.Model):
-    """Every true pair of two files. All runs of those files are measured against it."""
+    """Every true pair of two files, for all their runs; or of one state of an index."""
 
-    dataset_a = models.ForeignKey(Dataset, models.CASCADE, related_name="+")
+    state = models.ForeignKey(Run, models.CASCADE, null=True, related_name="+")
+    dataset_a = models.ForeignKey(Dataset, models.CASCADE, null=True, related_name="+")
     dataset_b = models.ForeignKey(Dataset, models.CASCADE, null=True, related_name="+")
     path = models.CharField(max_length=1000)  # within the data folder
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
@@ -81,6 +83,11 @@ class Truth(models.Model):
 
     def __str__(self) -> str:
         return self.file.name
+
+    @staticmethod
+    def scope(run: Run) -> dict[str, Any]:
+        """The fields by which a truth file belongs to this run."""
+        return {"state": run} if run.update else {"dataset_a": run.dataset_a, "dataset_b": run.dataset_b}
 
     @property
     def file(self) -> Path:

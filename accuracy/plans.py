@@ -8,8 +8,7 @@ from accuracy.models import Plan
 from linkage import access, audit
 from linkage.models import Role, Run
 from linkage.pipeline.export.columns import Column
-from linkage.pipeline.spec import Side
-from linkage.services import releases
+from linkage.services import releases, stacks
 from review.queue import pace
 
 ASSUMED_SECONDS = 10.0  # for one review, until the team's own pace is known
@@ -28,9 +27,11 @@ def set_targets(user: User, run: Run, *, ppv: float, missed: float, hours: float
 
 def bias_columns(run: Run, role: Role | None) -> list[str]:
     """The columns of B whose tables someone in this role may see: for an analyst, the released ones."""
-    side: Side = "b" if run.dataset_b else "a"
-    columns, released = releases.files(run)[side].columns, releases.of(run)
-    return [name for name in columns if role is Role.MANAGER or Column.typed(side, name) in released]
+    held = {
+        Column.typed(key, name) for key, file in stacks.datasets_of(run, "b").items() for name in file.columns
+    }
+    closed = {column.inputs[0][1] for column in held - set(releases.of(run))}
+    return [name for name in stacks.columns_of(run, "b") if role is Role.MANAGER or name not in closed]
 
 
 def set_bias_column(user: User, run: Run, column: str, *, shown: bool) -> None:

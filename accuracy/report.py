@@ -24,7 +24,6 @@ def style() -> str:
 def render_report(run: Run, accuracy: Finding, bias: Finding, quality: Finding) -> str:
     stored, found, curves = outcome.stored(run), accuracy.content, accuracy.series["curves"]
     parts, weights = (stored.summary["scoring"][key] for key in ("parts", "weights"))
-    sources = {"A": run.dataset_a, "B": run.dataset_b}
     # A column that someone picked may hold anything, so only the run's own coarse fields are reported.
     breakdowns = [one for one in bias.content["breakdowns"] if one["by"] != "column"]
     context = {
@@ -32,7 +31,7 @@ def render_report(run: Run, accuracy: Finding, bias: Finding, quality: Finding) 
         "run": run,
         "made": accuracy.made,
         "version": VERSION,
-        "sources": {side: dataset for side, dataset in sources.items() if dataset},
+        "sources": run.datasets,
         "quality": quality.content["files"],
         "too_few": bias.content["too_few"],
         "spec": stored.spec,

@@ -120,5 +120,5 @@ def _add_truth(job: Job, run: Run, path: str) -> None:
         raise
     with transaction.atomic():
         changes.forget_truth(run)
-        Truth.objects.create(dataset_a=run.dataset_a, dataset_b=run.dataset_b, path=path, user=job.user)
+        Truth.objects.create(**Truth.scope(run), path=path, user=job.user)
         audit.record(job.user, run.project, gettext_noop("Added a truth file to run %(run)s"), run=run.pk)

@@ -27,6 +27,12 @@ def figures(content: dict[str, Any]) -> list[Described]:
         "npv": (_("NPV"), _("With no partner, of all unlinked B records")),
         "f1": (_("F1"), _("The harmonic mean of sensitivity and PPV")),
     }
+    if "people" in content:
+        texts |= {
+            "sensitivity": (_("Sensitivity"), _("Pairs in one group, of all pairs of one person's records")),
+            "ppv": (_("PPV"), _("Pairs of one person's records, of all pairs in one group")),
+            "people": (_("People"), _("With all their records together, and no stranger among them")),
+        }
     doubts = content["doubts"] or {}
     return [
         Described(key, name, meaning, content[key], doubts.get(key)) for key, (name, meaning) in texts.items()

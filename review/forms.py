@@ -7,8 +7,8 @@ from django.utils.translation import gettext_lazy as _
 
 from linkage.forms.edits import EditForm
 from linkage.pipeline.shared.results import Zone
-from linkage.pipeline.spec import SIDES, TOP_SCORE
-from linkage.services import outcome
+from linkage.pipeline.spec import SIDES, TOP_SCORE, Spec
+from linkage.services import stacks
 from review.desk import context
 from review.models import Answer, Policy, Queue, Tag
 from review.pairs.search import Query
@@ -78,13 +78,19 @@ class ContextForm(EditForm, forms.Form):
         self.dedupe = queue.run.dataset_b is None
         too_many = MaxLengthValidator(context.MOST_COLUMNS, _("Choose at most %(limit_value)s columns."))
         for side in SIDES[:1] if self.dedupe else SIDES:
-            dataset, compared = outcome.dataset_of(queue.run, side), queue.run.asked.columns(side)
-            spare = [column for column in dataset.columns if column not in compared]
+            datasets = stacks.datasets_of(queue.run, side)
+            spare = {
+                column: column
+                for key, dataset in datasets.items()
+                for column in dataset.columns
+                if column not in Spec.columns(*queue.run.reading(key))
+            }
+            name = " + ".join(dataset.name for dataset in datasets.values())
             if not spare:
                 continue
             self.fields[side] = forms.MultipleChoiceField(
-                label=dataset.name if self.dedupe else f"{side.upper()}: {dataset.name}",
-                choices=[(column, column) for column in spare],
+                label=name if self.dedupe else f"{side.upper()}: {name}",
+                choices=list(spare.items()),
                 required=False,
                 validators=[too_many],
                 widget=forms.CheckboxSelectMultiple,

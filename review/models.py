@@ -66,11 +66,12 @@ class Policy(models.Model):
 class SourcePair(models.Model):
     """Two sources, or one that is deduplicated. All runs of their versions share its votes, either way round.
 
-    A subject is the relative whom a side's records stand for, if not the person that they are about.
+    The project's index has one too, with neither source: see `review.verdicts.sharing`. A subject is the
+    relative whom a side's records stand for, if not the person that they are about.
     """
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")
-    source_a = models.ForeignKey(Source, models.CASCADE, related_name="+")
+    source_a = models.ForeignKey(Source, models.CASCADE, null=True, related_name="+")
     source_b = models.ForeignKey(Source, models.CASCADE, null=True, related_name="+")
     subject_a = models.CharField(max_length=30, blank=True)
     subject_b = models.CharField(max_length=30, blank=True)

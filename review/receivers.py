@@ -9,7 +9,7 @@ from linkage.services import outcome
 from linkage.signals import cutoffs_changed, run_finished
 from review.desk import context
 from review.queue import batches
-from review.verdicts import conflicts, labels
+from review.verdicts import conflicts, labels, tally
 from review.verdicts.places import queue_of
 
 outcome.provide_reviews(outcome.Provider(lambda run: labels.verdicts_of(run).reviewed(), labels.stamp))
@@ -18,6 +18,7 @@ outcome.provide_reviews(outcome.Provider(lambda run: labels.verdicts_of(run).rev
 @receiver(run_finished)
 def open_queue(run: Run, **_: Any) -> None:
     queue = queue_of(run)
+    tally.inherit(queue.sources)
     kept = batches.refill(queue, afresh=True)[0].standing()
     queue.inherited = {"kept": len(kept), "lapsed": len(conflicts.lapsed(queue))}
     queue.save(update_fields=["inherited"])

@@ -111,11 +111,21 @@ def sample_run(sample_files, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def demo_data(tmp_path_factory):
-    """The demo's data folder, its logins, and the links and shards of its run."""
+    """The demo's data folder, its logins, the links and shards of its run, and its index's people."""
     with Installation(tmp_path_factory.mktemp("demo"), "demo", "--port", "0") as demo:
-        links = Person(demo.url, "manager", demo.logins["manager"]).await_links(1)
+        boss = Person(demo.url, "manager", demo.logins["manager"])
+        links = boss.await_links(1)
         assert len(links.splitlines()) > 1000 and demo.compared(1) == list(range(10))
-        return SimpleNamespace(home=demo.home, logins=demo.logins, links=links, shards=demo.compared(1))
+        while "Added registry, admissions, deaths." not in (index := boss.get("/projects/1/index/").text):
+            assert "notice error" not in index
+            time.sleep(0.2)
+        return SimpleNamespace(
+            home=demo.home,
+            logins=demo.logins,
+            links=links,
+            people=boss.get("/runs/2/people.csv").text,
+            shards=demo.compared(1),
+        )
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from accuracy.stats.answers import resolve_doubts
-from accuracy.stats.clusters import pair_figures
 from accuracy.stats.curves import curves
 from accuracy.stats.cutoffs import Table, Targets
 from accuracy.stats.frame import NOBODY, Flags, Indices
@@ -17,7 +16,7 @@ from linkage.pipeline.shared.results import Zone, score_counts, zone_counts
 from linkage.pipeline.spec import Cutoffs
 
 FORMAT_VERSION = 1
-SHARES = ("sensitivity", "ppv", "specificity", "npv", "f1", "shown_sensitivity")
+SHARES = ("sensitivity", "ppv", "specificity", "npv", "f1", "shown_sensitivity", "people")
 # Doubling the sample is not worth it if no limit of sensitivity or PPV would move by this much.
 WORTHWHILE_GAIN = 0.001
 
@@ -27,9 +26,7 @@ Plain = dict[str, Any]
 def assess(session: Session, targets: Targets) -> tuple[Plain, Plain]:
     """The findings, and the longer series that charts and previews are drawn from."""
     frame, answers, weighting = session.frame, session.answers, session.weighting
-    figures = session.figures()
-    if session.truth is not None and frame.run.spec.dedupe:
-        figures |= pair_figures(frame, session.truth)
+    figures = session.stated()
     cutoffs = np.union1d(GRID, [frame.cutoffs.lower, frame.cutoffs.upper])
     table = session.table(cutoffs)
     compared = frame.standing[answers.record] != NOBODY
@@ -52,7 +49,7 @@ def assess(session: Session, targets: Targets) -> tuple[Plain, Plain]:
     findings = {
         "format": FORMAT_VERSION,
         "exact": session.exact,
-        **{name: figures[name].plain() for name in SHARES},
+        **{name: figures[name].plain() for name in SHARES if name in figures},
         "auc": curve and curve.auc,
         "average_precision": curve and curve.average_precision,
         "counts": {name: value.plain() for name, value in figures.items() if name not in SHARES},
@@ -113,10 +110,12 @@ def _doubts(session: Session, figures: dict[str, Estimate]) -> Plain | None:
     cases = [
         replace(
             session, answers=resolve_doubts(session.frame, session.design, session.answers, worst=worst)
-        ).figures()
+        ).stated()
         for worst in (True, False)
     ]
-    values = {name: np.array([case[name].value for case in (*cases, figures)]) for name in SHARES}
+    values = {
+        name: np.array([case[name].value for case in (*cases, figures)]) for name in SHARES if name in figures
+    }
     return {
         name: dict(zip(("worst", "best"), _listed([np.fmin.reduce(each), np.fmax.reduce(each)]), strict=True))
         for name, each in values.items()
@@ -140,7 +139,7 @@ def _rounds(session: Session, targets: Targets) -> list[Plain]:
     for number, one in enumerate(session.design.rounds, 1):
         design = session.design.up_to(number)
         so_far = replace(session, design=design)
-        figures = so_far.figures()
+        figures = so_far.stated()
         known = answers.among(design.drawn | ~session.design.drawn)
         asked = one.records[~one.free]
         rounds.append({

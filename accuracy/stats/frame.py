@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from accuracy.stats.intervals import Floats
 from linkage.pipeline.decide.links import decide
+from linkage.pipeline.resolve.clusters import clusters_of
 from linkage.pipeline.shared.results import UNFORCED, Array, Decisions, Labels, Reason, Zone
 from linkage.pipeline.shared.stored import StoredRun
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs
@@ -44,6 +45,11 @@ class Frame:
     def starts(self) -> Indices:
         """Record r's candidates are starts[r] up to starts[r + 1]."""
         return np.concatenate([[0], np.cumsum(np.bincount(self.run.candidates.row_b, minlength=self.size))])
+
+    @cached_property
+    def cluster(self) -> Indices:
+        """In a deduplication, a number that the records of one group share."""
+        return clusters_of(self.run, self.now, self.labels).astype(np.intp)
 
     def candidates_of(self, records: Indices) -> Indices:
         """int[records, most candidates], padded with NOBODY."""

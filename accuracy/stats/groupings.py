@@ -11,7 +11,6 @@ from accuracy.stats.frame import Frame, Indices
 from linkage.pipeline.clean.survey import Surveyor
 from linkage.pipeline.export.coarse import states
 from linkage.pipeline.kinds import graded_fields, kind_of
-from linkage.pipeline.resolve.clusters import clusters_of
 from linkage.pipeline.shared.stored import StoredRun
 from linkage.pipeline.shared.text import hash_texts
 from linkage.pipeline.spec import Field
@@ -36,7 +35,7 @@ def people_of(frame: Frame, fields: dict[Field, pa.ChunkedArray]) -> Indices:
     """A number for each B record, shared by those that the run takes for one person or cannot tell apart."""
     run, people = frame.run, np.arange(frame.size)
     if run.spec.dedupe:
-        return clusters_of(run, frame.now, frame.labels).astype(np.intp)
+        return frame.cluster
     if fields:
         batches = pa.table({field.name: values for field, values in fields.items()}).to_batches()
         people = np.unique(np.concatenate([hash_texts(b.columns) for b in batches]), return_inverse=True)[1]

@@ -10,6 +10,7 @@ import numpy as np
 
 from accuracy.stats import smoothing
 from accuracy.stats.answers import Answers, from_labels, from_truth
+from accuracy.stats.clusters import Spread, exact_figures
 from accuracy.stats.cutoffs import Table, Targets, modelled_table, sampled_table, suggest
 from accuracy.stats.estimates import Weighting, figures, weigh
 from accuracy.stats.frame import NOBODY, Flags, Frame, Indices
@@ -74,6 +75,15 @@ class Session:
         return figures(
             self.frame, self.weighting, self.answers, unseen_partners(self.frame, self.design.shown, self.fit)
         )
+
+    def stated(self) -> dict[str, Estimate]:
+        """The overall figures. A deduplication's count the pairs within its groups, and people."""
+        links = self.figures()
+        if not self.frame.run.spec.dedupe:
+            return links
+        if self.truth is not None:
+            return links | exact_figures(self.frame, self.truth)
+        return links | Spread(self.frame, self.answers, self.fit.chance()).figures(links)
 
     def table(self, cutoffs: Indices) -> Table:
         counts = self.figures()

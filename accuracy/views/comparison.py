@@ -39,7 +39,7 @@ def page(request: HttpRequest, run_id: int) -> HttpResponse:
             "sides": [
                 {"run": each, "found": one.content} for each, one in zip((run, other), found, strict=True)
             ],
-            "figures": list(zip(*(wording.figures(one.content) for one in found), strict=True)),
+            "figures": list(zip(*(wording.figures(one.content) for one in found), strict=False)),
             "overlap": _overlap(run, other),
             "roc": curves and charts.roc(curves),
             "precision_recall": curves and charts.precision_recall(curves),
@@ -49,7 +49,7 @@ def page(request: HttpRequest, run_id: int) -> HttpResponse:
 
 def _overlap(run: Run, other: Run) -> dict[str, Any] | None:
     """Links that both runs make, and those that only one does, if they read the same files."""
-    if (run.dataset_a_id, run.dataset_b_id) != (other.dataset_a_id, other.dataset_b_id):
+    if list(run.datasets.values()) != list(other.datasets.values()):
         return None
     links = [_links(run), _links(other)]
     shared = len(np.intersect1d(links[0], links[1], assume_unique=True))

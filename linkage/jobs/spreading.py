@@ -30,7 +30,7 @@ SHARDS_A_DEVICE = 8  # between two reports
 
 def helpers_for(run: Run, job: Job) -> list[str]:
     """The queue of each other worker that could take part."""
-    rows = max(dataset.rows or 0 for dataset in (run.dataset_a, run.dataset_b or run.dataset_a))
+    rows = max(dataset.rows or 0 for dataset in run.datasets.values())
     if rows <= spool.SHARD_ROWS or run.split:
         return []
     usable = {Backend.AUTO: [queues.LONG, queues.GPU], Backend.CPU: [queues.LONG]}.get(Backend(run.backend))

@@ -4,7 +4,7 @@ from linkage.models.groupings import Grouping
 from linkage.models.jobs import Job
 from linkage.models.projects import AppendOnly, AuditEntry, Membership, Project, Role, TemporaryPassword
 from linkage.models.receipts import Receipt
-from linkage.models.runs import Estimate, Run
+from linkage.models.runs import Estimate, Part, Run
 
 __all__ = [
     "AppendOnly",
@@ -16,6 +16,7 @@ __all__ = [
     "Job",
     "Mapping",
     "Membership",
+    "Part",
     "Project",
     "PseudonymKey",
     "Receipt",

@@ -1,5 +1,6 @@
 import secrets
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 from django.db import models
@@ -23,7 +24,15 @@ DEDUPE_CONTENTS = {
     "linked": _("Records that have a duplicate"),
     "unlinked-a": _("Records that have none"),
 }
+INDEX_CONTENTS = {
+    "all-a": _("All records of the chosen sources"),
+    "linked": _("Records of the people who are in every chosen source"),
+}
 FORMATS = {"csv": "CSV", "xlsx": "Excel", "parquet": "Parquet"}
+
+
+def contents_of(run: Run) -> dict[str, Any]:
+    return INDEX_CONTENTS if run.update else LINKAGE_CONTENTS if run.dataset_b_id else DEDUPE_CONTENTS
 
 
 class Release(models.Model):
@@ -68,6 +77,7 @@ class Export(models.Model):
     contents = models.CharField(max_length=12)
     format = models.CharField(max_length=8, choices=FORMATS)
     columns = models.JSONField()  # each as `Column.to_list` gives it
+    sources = models.JSONField(default=list)  # the names of those chosen from an index
     audience = models.CharField(max_length=10, choices=Audience, default=Audience.RELEASED)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     created = models.DateTimeField(auto_now_add=True)
@@ -84,7 +94,7 @@ class Export(models.Model):
 
     @property
     def title(self) -> str:
-        return str((LINKAGE_CONTENTS if self.run.dataset_b_id else DEDUPE_CONTENTS)[self.contents])
+        return str(contents_of(self.run)[self.contents])
 
     @property
     def held(self) -> list[Column]:

@@ -22,6 +22,11 @@ class Grouping(models.Model):
         return self.run.folder / "people" / self.name
 
     @property
+    def ledger(self) -> Path:
+        """Holds an index's person ids: the only part that cannot be worked out again."""
+        return self.folder / "ledger"
+
+    @property
     def knew(self) -> int:
         """The newest vote that it reflects."""
         return int(self.stamp[0])

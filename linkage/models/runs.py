@@ -1,3 +1,4 @@
+from functools import cached_property
 from pathlib import Path
 
 from django.conf import settings
@@ -7,9 +8,9 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from linkage.models.datasets import Dataset, Mapping
-from linkage.models.jobs import State
+from linkage.models.jobs import STOPPED, State
 from linkage.models.projects import Project
-from linkage.pipeline.spec import Cutoffs, Method, Spec, from_dict
+from linkage.pipeline.spec import Cutoffs, Method, Side, Spec, from_dict
 
 METHOD_NAMES = {
     Method.WEIGHTED: _("Weighted fields"),
@@ -31,13 +32,18 @@ class Engine(models.TextChoices):
 
 
 class Run(models.Model):
+    """A linkage, a deduplication, or one state of the project's index, which has parts and no file A."""
+
     State = State
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="runs")
     name = models.CharField(_("name"), max_length=120, blank=True)
-    dataset_a = models.ForeignKey(Dataset, models.RESTRICT, related_name="+")
+    dataset_a = models.ForeignKey(Dataset, models.RESTRICT, null=True, related_name="+")
     dataset_b = models.ForeignKey(Dataset, models.RESTRICT, null=True, blank=True, related_name="+")
     mapping = models.ForeignKey(Mapping, models.SET_NULL, null=True, blank=True, related_name="runs")
+    update = models.PositiveIntegerField(null=True, blank=True)  # which state of the index it is, from 1
+    restores = models.PositiveIntegerField(null=True, blank=True)  # the state that it goes back to
+    changed = models.JSONField(null=True, blank=True)  # what it changed, from the state before
     spec = models.JSONField()
     backend = models.CharField(max_length=10, choices=Backend, default=Backend.AUTO)
     split = models.JSONField(null=True, blank=True)  # fixed shares of the devices, in percent
@@ -53,8 +59,11 @@ class Run(models.Model):
 
     class Meta:
         ordering = ["-id"]
+        constraints = [models.UniqueConstraint(fields=["project", "update"], name="one_state")]
 
     def __str__(self) -> str:
+        if self.update:
+            return gettext("Index, state %(number)s") % {"number": self.update}
         return self.name or gettext("Run %(run)s") % {"run": self.pk}
 
     def get_absolute_url(self) -> str:
@@ -73,9 +82,31 @@ class Run(models.Model):
         """The spec as the user gave it. The stored run's own has the estimated settings filled in."""
         return from_dict(self.spec)
 
+    @cached_property
+    def datasets(self) -> dict[str, Dataset]:
+        """By side; or, for an index, by the name of the source and in the order of its rows."""
+        if self.update:
+            return {part.name: part.dataset for part in self.parts.select_related("dataset")}
+        return {side: each for side, each in (("a", self.dataset_a), ("b", self.dataset_b)) if each}
+
+    def reading(self, key: str) -> tuple[Spec, Side]:
+        """The spec and the side by which one of its `datasets` is read."""
+        return (self.asked.of_source(key), "a") if self.update else (self.asked, "b" if key == "b" else "a")
+
+    @property
+    def earlier(self) -> "Run | None":
+        """The state of the index that this one follows."""
+        return self.project.runs.filter(update=self.update - 1).first() if self.update else None
+
+    @property
+    def superseded(self) -> bool:
+        """Whether it is a state of the index that a later one follows, or is being made from."""
+        later = Run.objects.filter(project=self.project_id, update__gt=self.update or 0)
+        return bool(self.update) and later.exclude(state__in=STOPPED).exists()
+
     @property
     def files(self) -> str:
-        return f"{self.dataset_a} × {self.dataset_b}" if self.dataset_b else str(self.dataset_a)
+        return (" + " if self.update else " × ").join(map(str, self.datasets.values()))
 
     @property
     def method_name(self) -> str:
@@ -86,6 +117,20 @@ class Run(models.Model):
         if self.lower is None or self.upper is None:
             raise ValueError("a run has no cutoffs until it has finished")
         return Cutoffs(self.lower, self.upper)
+
+
+class Part(models.Model):
+    """One source of one state of an index."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="parts")
+    name = models.CharField(max_length=60)
+    dataset = models.ForeignKey(Dataset, models.RESTRICT, related_name="+")
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Estimate(models.Model):

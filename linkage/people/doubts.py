@@ -20,14 +20,14 @@ class Doubt(IntFlag):
 
 
 def doubts_of(
-    group: Array, pairs: Candidates, chance: Array, labels: Labels, lives: Lives
+    group: Array, pairs: Candidates, retrained: Array | None, labels: Labels, lives: Lives
 ) -> tuple[Array, Array]:
     """Each group's `Doubt`, and the groups that have one: the gravest first, then the weakest.
 
-    `group` numbers each row's, and `chance` is each candidate's probability. People's matches settle every
-    doubt about a group that they alone hold together.
+    `group` numbers each row's, and `retrained` replaces the candidates' probabilities. People's matches
+    settle every doubt about a group that they alone hold together.
     """
-    hold = _weakest_holds(group, pairs, chance, labels)
+    hold = _weakest_holds(group, pairs, pairs.probability if retrained is None else retrained, labels)
     doubts = Doubt.WEAK_LINK * (hold < FIRM).astype(np.uint8)
     doubts[_spread(group, lives.born) > 0] |= Doubt.TWO_BIRTHS.value
     doubts[_spread(group, lives.died) > GRACE] |= Doubt.TWO_DEATHS.value

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from linkage.pipeline.clean.survey import SAMPLE_ROWS, Surveyor
 from linkage.pipeline.kinds import kind_of, traits_of
@@ -11,6 +12,7 @@ from linkage.pipeline.kinds.date.reading import day_numbers
 from linkage.pipeline.kinds.life import ALIVE, DEATH
 from linkage.pipeline.shared.results import Array, Arrays
 from linkage.pipeline.shared.stored import StoredRun
+from linkage.pipeline.spec import Spec
 
 
 @dataclass(frozen=True)
@@ -24,13 +26,22 @@ class Lives(Arrays):
 
 def lives_of(run: StoredRun) -> Lives:
     lives = Lives(*np.zeros((3, run.count_b), np.int32))
-    own = [trait.fields[0] for trait in traits_of(run.spec) if trait.kind is DATE]
+    for name, rows in run.sources.items() if not run.encoded else ():
+        part = slice(rows.start, rows.stop)
+        own = Lives(*(array[part] for array in lives.arrays().values()))
+        _read(run.all_records("b")[part].drop_columns("row"), run.spec.of_source(name), name, own)
+    return lives
+
+
+def _read(records: pa.Table, spec: Spec, source: str, lives: Lives) -> None:
+    """One source, which has its own way of writing dates."""
+    own = [trait.fields[0] for trait in traits_of(spec) if trait.kind is DATE]
     into = {field: [lives.born] for field in own if kind_of(field) is DATE}
-    into |= {field: [lives.seen] for field in run.spec.fields if kind_of(field) is ALIVE}
-    into |= {field: [lives.seen, lives.died] for field in run.spec.fields if kind_of(field) is DEATH}
-    if run.encoded or not into:
-        return lives
-    records, surveyor = run.all_records("b").drop_columns("row"), Surveyor(run.spec, "b", "B")
+    into |= {field: [lives.seen] for field in spec.fields if kind_of(field) is ALIVE}
+    into |= {field: [lives.seen, lives.died] for field in spec.fields if kind_of(field) is DEATH}
+    if not into:
+        return
+    surveyor = Surveyor(spec, "a", source)
     for batch in records.slice(0, SAMPLE_ROWS).to_batches():
         surveyor.add(batch)
     habits, start = surveyor.finish().habits, 0
@@ -42,4 +53,3 @@ def lives_of(run: StoredRun) -> Lives:
             days = np.where(dates % 100 > 0, day_numbers(dates), 0)
             for array in arrays:
                 array[rows] = np.maximum(array[rows], days)
-    return lives

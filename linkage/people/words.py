@@ -4,33 +4,37 @@ The file has one batch for each shard of records. Its one column is sorted, and 
 upper 48 bits and its record's place in the shard in the rest.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkage.pipeline.shared.files import write_batches
+from linkage.pipeline.shared.files import read_batches, write_batches
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.text import fold, hash_texts
 
-FILE = "words.arrow"
+_FILE = "words.arrow"
 SHARD = 1 << 16
 MOST_WORDS = 8
 _SCHEMA = pa.schema([("key", pa.int64())])
 
 
-def write_words(folder: Path, records: pa.Table) -> None:
-    """Of the id and every field."""
+def write_words(folder: Path, count: int, texts: Callable[[slice], pa.Array]) -> None:
+    """`texts` gives one text for each of some of the `count` records."""
+    shards = (_words(texts(slice(start, start + SHARD))) for start in range(0, count, SHARD))
+    keys = (pa.record_batch([np.sort(hashes | places)], _SCHEMA) for hashes, places in shards)
+    write_batches(folder / _FILE, _SCHEMA, keys)
 
-    def shards() -> Iterator[pa.RecordBatch]:
-        for start in range(0, len(records), SHARD):
-            columns = records.slice(start, SHARD).drop_columns("row").columns
-            hashes, places = _words(pc.binary_join_element_wise(*columns, " ").combine_chunks())
-            yield pa.record_batch([np.sort(hashes | places)], _SCHEMA)
 
-    write_batches(folder / FILE, _SCHEMA, shards())
+def read_words(folder: Path) -> pa.Table:
+    return read_batches(folder / _FILE)
+
+
+def texts_of(records: pa.Table, part: slice) -> pa.Array:
+    """The id and every field."""
+    return pc.binary_join_element_wise(*records[part].drop_columns("row").columns, " ").combine_chunks()
 
 
 def rows_holding(words: pa.Table, text: str) -> Iterator[int]:

@@ -4,6 +4,8 @@ import io
 import shutil
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from itertools import chain
+from tempfile import TemporaryFile
 from typing import BinaryIO
 
 from django.contrib.auth.models import User
@@ -13,17 +15,20 @@ from django.utils.translation import gettext_noop
 from linkage import access, audit, jobs
 from linkage.jobs import queues
 from linkage.models import Dataset, Export, Job, PseudonymKey, Run
+from linkage.pipeline.errors import InputError
 from linkage.pipeline.export.columns import Column
+from linkage.pipeline.export.index_mart import PERSON, Choice, changes_batch, people_batches, write_index_mart
 from linkage.pipeline.export.mart import Contents, Mart, write_mart
 from linkage.pipeline.export.pseudonyms import pseudonyms
 from linkage.pipeline.export.write import write_csv
 from linkage.pipeline.shared.durable import seal, verified
 from linkage.pipeline.shared.results import Array
-from linkage.pipeline.spec import Side
 from linkage.pipeline.store.outputs import clusters_table, links_table
-from linkage.services import field_titles, outcome, releases, sources
+from linkage.services import field_titles, outcome, people, releases
+from linkage.services.sources import numbering
 
 MAKE = "export"
+PEOPLE = 0  # in place of a source's key, for the pseudonyms of people
 MANY_RECORDS = 2_000_000
 Audience = Export.Audience
 
@@ -49,15 +54,21 @@ def order(
     columns: Sequence[Column] = (),
     *,
     row_numbers: bool = False,
+    sources: Collection[str] = (),
 ) -> Export:
-    """Analysts can have only released columns, and no row numbers."""
+    """Analysts can have only released columns, and no row numbers. `sources` are those of an index."""
     columns = Contents(contents).fitting(columns, dedupe=run.dataset_b is None)
     export = Export(run=run, user=user, contents=contents, format=format)
+    if run.update:
+        export.sources = [name for name in run.datasets if name in sources]
+        columns = [column for column in columns if len(column.sides) == 1 and column.sides <= set(sources)]
+        if not export.sources:
+            raise InputError("Choose at least one source.")
     export.columns = [column.to_list() for column in columns]
     export.audience = Audience.MANAGERS if row_numbers else Audience.RELEASED
     _require_access(user, export)
     export.save()
-    records = sum(dataset.rows or 0 for dataset in releases.files(run).values())
+    records = sum(dataset.rows or 0 for dataset in run.datasets.values())
     slow = records > MANY_RECORDS // (10 if format == "xlsx" else 1)
     export.job = jobs.enqueue(
         MAKE, export.pk, run.project, queue=queues.LONG if slow else queues.SHORT, user=user
@@ -74,29 +85,34 @@ def order(
 def make(job: Job) -> dict[str, int]:
     export = Export.objects.get(pk=job.subject_id)
     run, columns = export.run, export.held
-    files, stored = releases.files(run), outcome.stored(run)
-    sizes: dict[Side, int] = {"a": stored.count_a, "b": stored.count_b}
+    files, stored = run.datasets, outcome.stored(run)
+    secret = PseudonymKey.objects.get_or_create(project_id=run.project_id)[0].secret.encode()
+    named = {side: _pseudonyms(dataset, secret) for side, dataset in files.items()}
+    named[PERSON] = partial(pseudonyms, secret=secret, source=PEOPLE)
     mart = Mart(
         Contents(export.contents),
         columns,
         {side: files[side].open() for column in columns for side in column.sides},
-        None if export.row_numbers else {side: _pseudonyms(files[side], sizes[side]) for side in files},
+        None if export.row_numbers else named,
         {} if export.audience == Audience.MANAGERS else field_titles.stand_ins(run),
     )
     shutil.rmtree(export.folder, ignore_errors=True)  # what a killed attempt left
     export.folder.mkdir(parents=True)
     progress = partial(jobs.report, job, gettext_noop("joining the records"))
-    decisions, labels = outcome.current(run), outcome.labels(run)
-    rows = write_mart(export.file, stored, decisions, mart, labels=labels, progress=progress)
+    if run.update:
+        choice = Choice(people.ledger(run), export.sources)
+        rows = write_index_mart(export.file, stored, outcome.current(run), mart, choice, progress)
+    else:
+        decisions, labels = outcome.current(run), outcome.labels(run)
+        rows = write_mart(export.file, stored, decisions, mart, labels=labels, progress=progress)
     seal(export.file)
     return {"rows": rows, "lower": run.cutoffs.lower, "upper": run.cutoffs.upper}
 
 
-def _pseudonyms(dataset: Dataset, size: int) -> Callable[[Array], Array]:
+def _pseudonyms(dataset: Dataset, secret: bytes) -> Callable[[Array], Array]:
     """By a record's number in its source, which it keeps in every run and every newer version."""
-    secret = PseudonymKey.objects.get_or_create(project_id=dataset.project_id)[0].secret.encode()
-    numbering = sources.numbering(dataset, size)
-    return lambda rows: pseudonyms(numbering.numbers(rows), secret, dataset.source_id)
+    own = numbering(dataset, dataset.rows or 0)
+    return lambda rows: pseudonyms(own.numbers(rows), secret, dataset.source_id)
 
 
 def hand_out(user: User, export: Export) -> BinaryIO:
@@ -128,6 +144,21 @@ def hand_out_links(user: User, run: Run, clusters: bool = False) -> BinaryIO:
     write_csv(file, table.schema, table.to_batches())
     action = gettext_noop("Downloaded the links of run %(run)s")
     audit.record(user, run.project, action, run=run.pk, rows=len(table))
+    file.seek(0)
+    return file
+
+
+def hand_out_ids(user: User, run: Run, name: str) -> BinaryIO:
+    """An index's people.csv or changes.csv, as now decided."""
+    access.require(user, run.project, access.MANAGERS)
+    ledger = people.ledger(run)
+    batches = (
+        people_batches(outcome.stored(run), ledger) if name == "people" else iter([changes_batch(ledger)])
+    )
+    first, file = next(batches), TemporaryFile(dir=run.folder)  # noqa: SIM115  (the response closes it)
+    write_csv(file, first.schema, chain([first], batches))
+    action = gettext_noop("Downloaded %(file)s of run %(run)s")
+    audit.record(user, run.project, action, file=f"{name}.csv", run=run.pk)
     file.seek(0)
     return file
 

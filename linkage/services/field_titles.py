@@ -38,7 +38,9 @@ def stand_ins(run: Run) -> dict[str, str]:
     """
     spec, released = run.asked, {name for column in releases.of(run) for _, name in column.inputs}
     headers = {
-        name for side, file in releases.files(run).items() for name in file.columns + spec.columns(side)
+        name
+        for side, file in run.datasets.items()
+        for name in file.columns + Spec.columns(*run.reading(side))
     }
     hidden = {_stem(name) for name in headers} - {_stem(name) for name in released} - set(KINDS)
     own, names = {field.name for field in spec.fields}, {}

@@ -10,7 +10,7 @@ import numpy as np
 from django.db import transaction
 
 from linkage import jobs
-from linkage.models import Dataset, Job, Run
+from linkage.models import Job, Run
 from linkage.pipeline.decide.links import decide
 from linkage.pipeline.encode.files import Source
 from linkage.pipeline.examine import afterwards
@@ -18,6 +18,7 @@ from linkage.pipeline.shared.files import read_array, write_array
 from linkage.pipeline.shared.results import Array, Columns, Decisions, Labels
 from linkage.pipeline.shared.stored import StoredRun, open_run, run_stamp
 from linkage.pipeline.spec import Cutoffs, Side
+from linkage.services.stacks import datasets_of
 from linkage.signals import cutoffs_changed
 
 ANNOUNCE = "announce-cutoffs"
@@ -55,12 +56,10 @@ def stored(run: Run) -> StoredRun:
     return _open(run.folder, run_stamp(run.folder))
 
 
-def dataset_of(run: Run, side: Side) -> Dataset:
-    return run.dataset_b if side == "b" and run.dataset_b else run.dataset_a
-
-
 def open_file(run: Run, side: Side) -> Source:
-    return dataset_of(run, side).for_engine()
+    """Not for an index, whose run holds every record."""
+    (dataset,) = datasets_of(run, side).values()
+    return dataset.for_engine()
 
 
 def admit(run: Run, pairs: Columns) -> None:

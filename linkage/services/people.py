@@ -1,7 +1,8 @@
-"""The people of a deduplication. A job works them out once for each change, and pages map its files.
+"""The people of a deduplication or an index. A job works them out for each change, and pages map its files.
 
 people/words.arrow, born.npy, seen.npy, died.npy     of the records, made once
 people/NAME/*.npy                                    the `Groups` of one `Grouping`
+people/NAME/ledger/, words.arrow                     in an index, the person ids
 """
 
 import fcntl
@@ -10,6 +11,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,17 +22,18 @@ from django.utils.translation import gettext_noop
 from linkage import jobs
 from linkage.jobs import queues
 from linkage.models import Grouping, Job, Run
-from linkage.people import words
 from linkage.people.doubts import doubts_of
 from linkage.people.groups import Groups, counts_of, laid_out, numbered
 from linkage.people.lives import Lives, lives_of
+from linkage.people.words import read_words, texts_of, write_words
 from linkage.pipeline.errors import DamageError
 from linkage.pipeline.resolve.clusters import clusters_of
-from linkage.pipeline.shared.durable import make_folder, verified
-from linkage.pipeline.shared.files import read_array, read_batches, write_arrays
+from linkage.pipeline.resolve.people import People
+from linkage.pipeline.shared.durable import make_folder
+from linkage.pipeline.shared.files import read_array, write_arrays
 from linkage.pipeline.shared.results import Arrays
 from linkage.pipeline.shared.stored import StoredRun
-from linkage.services import outcome
+from linkage.services import ledgers, outcome
 
 REGROUP = "regroup"
 STAGE = gettext_noop("grouping the records")
@@ -44,7 +47,9 @@ class Population:
     grouping: Grouping
     groups: Groups
     lives: Lives
-    words: pa.Table
+    words: pa.Table  # by row
+    people: People | None  # only an index has lasting ids
+    ids: pa.Table | None  # as words, by group
 
 
 def population(run: Run) -> Population | None:
@@ -53,14 +58,28 @@ def population(run: Run) -> Population | None:
         if grouping := Grouping.objects.filter(run=run).first():
             grouping.run = run
             with suppress(DamageError):
-                folder = grouping.folder
-                groups, lives = _read(Groups, folder), _read(Lives, folder.parent)
-                return Population(grouping, groups, lives, read_batches(folder.parent / words.FILE))
+                return _opened(grouping)
     return None
 
 
+def _opened(grouping: Grouping) -> Population:
+    folder, indexed = grouping.folder, bool(grouping.run.update)
+    return Population(
+        grouping,
+        _read(Groups, folder),
+        _read(Lives, folder.parent),
+        read_words(folder.parent),
+        People.load(grouping.ledger) if indexed else None,
+        read_words(folder) if indexed else None,
+    )
+
+
+def folder_of(run: Run) -> Path:
+    return Grouping(run=run).folder
+
+
 def is_stale(run: Run, known: Population | None) -> bool:
-    return known is None or known.grouping.stamp != outcome.stamp(run)
+    return known is None or (known.grouping.stamp != outcome.stamp(run) and not run.superseded)
 
 
 def ask_regroup(run: Run) -> Job:
@@ -79,26 +98,45 @@ def perform(job: Job) -> None:
     regroup(Run.objects.get(pk=job.subject_id))
 
 
-def regroup(run: Run) -> Population:
-    """Bring the groups into line with the verdicts and cutoffs, unless they are. For jobs only."""
-    folder = run.folder / "people"
+def regroup(run: Run, *, closing: bool = False) -> Population:
+    """Bring the groups into line with the verdicts and cutoffs, unless they are. This reads the whole run.
+
+    A superseded state's stay as they are, lest it issue ids that its successor issues too. Only the job
+    that makes the successor, which is `closing` it, can still change them.
+    """
+    folder = folder_of(run)
     with _alone_in(folder):
         run.refresh_from_db(fields=["lower", "upper", "probability_file"])
-        if (known := population(run)) and not is_stale(run, known):
+        known, stamp, fixed = population(run), outcome.stamp(run), run.superseded and not closing
+        if known and (fixed or known.grouping.stamp == stamp):
             return known
-        stored, grouping = outcome.stored(run), Grouping(run=run, name=secrets.token_hex(8))
-        lives, grouping.stamp = _described(stored, folder), outcome.stamp(run)
-        groups = _groups(run, lives)
-        grouping.counts = counts_of(groups, {run.dataset_a.name: range(stored.count_b)})
+        stored, grouping = outcome.stored(run), Grouping(run=run, name=secrets.token_hex(8), stamp=stamp)
+        lives, reviewed = _described(stored, folder), outcome.reviewed(run)
+        decisions, before = outcome.current(run, reviewed), ledgers.last(run) if run.update else None
+        clusters = before.person if before and fixed else clusters_of(stored, decisions, reviewed.labels)
+        group, chance = numbered(clusters), outcome.probability(run)
+        groups = laid_out(
+            group, decisions, *doubts_of(group, stored.candidates, chance, reviewed.labels, lives)
+        )
+        grouping.counts = counts_of(groups, stored.sources)
         make_folder(grouping.folder)
         write_arrays(grouping.folder, groups.arrays())
+        if before:
+            ledgers.write(grouping, groups, before if fixed else ledgers.carried(run, before, clusters))
         with transaction.atomic():
             Grouping.objects.filter(run=run).delete()
             grouping.save()
         for old in folder.iterdir():
             if old.is_dir() and old != grouping.folder:
                 shutil.rmtree(old, ignore_errors=True)
-        return Population(grouping, _read(Groups, grouping.folder), lives, read_batches(folder / words.FILE))
+        return _opened(grouping)
+
+
+def ledger(run: Run, *, closing: bool = False) -> People:
+    """The person ids of a state of the index, brought up to date."""
+    people = regroup(run, closing=closing).people
+    assert people is not None
+    return people
 
 
 @contextmanager
@@ -109,20 +147,12 @@ def _alone_in(folder: Path) -> Iterator[None]:
         yield
 
 
-def _groups(run: Run, lives: Lives) -> Groups:
-    stored, reviewed, chance = outcome.stored(run), outcome.reviewed(run), outcome.probability(run)
-    decisions = outcome.current(run, reviewed)
-    group = numbered(clusters_of(stored, decisions, reviewed.labels))
-    chance = stored.candidates.probability if chance is None else chance
-    return laid_out(group, decisions, *doubts_of(group, stored.candidates, chance, reviewed.labels, lives))
-
-
 def _described(stored: StoredRun, folder: Path) -> Lives:
     """Write what depends on the records alone, where it is absent or damaged."""
     try:
-        verified(folder / words.FILE)
+        read_words(folder)
     except DamageError:
-        words.write_words(folder, stored.all_records("b"))
+        write_words(folder, stored.count_b, partial(texts_of, stored.all_records("b")))
     with suppress(DamageError):
         return _read(Lives, folder)
     write_arrays(folder, lives_of(stored).arrays())

@@ -15,7 +15,6 @@ from linkage import access, audit
 from linkage.models import Dataset, Export, Project, Release, Run
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.export.columns import Column, Form
-from linkage.pipeline.spec import Side
 
 _TITLES = {
     Form.YEAR: _("Year of %(column)s"),
@@ -26,17 +25,20 @@ _TITLES = {
 }
 
 
-def files(run: Run) -> dict[Side, Dataset]:
-    return {"a": run.dataset_a, "b": run.dataset_b} if run.dataset_b else {"a": run.dataset_a}
-
-
-def plain_files(run: Run) -> dict[Side, Dataset]:
+def plain_files(run: Run) -> dict[str, Dataset]:
     """The files that have columns to give; an encoded one has none."""
-    return {side: dataset for side, dataset in files(run).items() if not dataset.encoded}
+    return {side: dataset for side, dataset in run.datasets.items() if not dataset.encoded}
+
+
+def source_in(key: str, run: Run) -> str:
+    """What pages call one of `run.datasets`: A, B, or its name in the index."""
+    return key if run.update else key.upper()
 
 
 def title(column: Column, run: Run) -> str:
-    names = [f"{name} ({side.upper()})" if run.dataset_b_id else name for side, name in column.inputs]
+    names = [
+        f"{name} ({source_in(side, run)})" if len(run.datasets) > 1 else name for side, name in column.inputs
+    ]
     return _TITLES.get(column.form, "%(column)s") % {"column": names[0], "end": names[-1]}
 
 
@@ -56,8 +58,8 @@ def of_earlier_versions(run: Run) -> list[Column]:
     return [c for c in _releases({side: stand_in(file) for side, file in now.items()}) if _fits(c, now)]
 
 
-def _releases(datasets: Mapping[Side, Dataset]) -> dict[Column, Release]:
-    sides: dict[int | None, Side] = {dataset.pk: side for side, dataset in datasets.items()}
+def _releases(datasets: Mapping[str, Dataset]) -> dict[Column, Release]:
+    sides: dict[int | None, str] = {dataset.pk: side for side, dataset in datasets.items()}
     found = {}
     for release in Release.objects.filter(dataset__in=datasets.values()):
         form = Form(release.form)
@@ -68,7 +70,7 @@ def _releases(datasets: Mapping[Side, Dataset]) -> dict[Column, Release]:
     return found
 
 
-def _fits(column: Column, datasets: Mapping[Side, Dataset]) -> bool:
+def _fits(column: Column, datasets: Mapping[str, Dataset]) -> bool:
     present = all(side in datasets and name in datasets[side].columns for side, name in column.inputs)
     return present and len(set(column.inputs)) == len(column.inputs) == 1 + column.form.spans
 
@@ -107,7 +109,7 @@ def _close_opened_marts(project: Project, withdrawn: list[Release]) -> None:
     """Other marts follow the releases by themselves; these were opened whatever they held."""
     gone = {(release.dataset_id, release.column) for release in withdrawn}
     for export in Export.objects.filter(run__project=project, audience=Export.Audience.OPENED):
-        datasets = files(export.run)
+        datasets = export.run.datasets
         if any((datasets[side].pk, name) in gone for column in export.held for side, name in column.inputs):
             Export.objects.filter(pk=export.pk).update(audience=Export.Audience.UNCHECKED)
 

@@ -1,6 +1,7 @@
 """Starting, performing, resuming and deleting runs."""
 
 import shutil
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -21,8 +22,9 @@ from linkage.pipeline.run import link
 from linkage.pipeline.search.spark import spark_executor
 from linkage.pipeline.search.stream import Executor
 from linkage.pipeline.shared.progress import Progress
+from linkage.pipeline.shared.stored import StoredRun
 from linkage.pipeline.spec import Spec, from_dict, to_dict
-from linkage.services import datasets, people
+from linkage.services import datasets, people, updates
 from linkage.signals import job_changed, run_finished
 
 PERFORM, COUNT = "run", "count"
@@ -44,7 +46,7 @@ def start(user: User, mapping: Mapping, spec: Spec, **options: Any) -> Run:
     files = {"dataset_a": mapping.dataset_a, "dataset_b": mapping.dataset_b, "mapping": mapping}
     run = mapping.project.runs.create(spec=to_dict(spec), user=user, **files, **options)
     _stop_counting(mapping)
-    _enqueue(user, run)
+    enqueue(user, run)
     audit.record(user, run.project, gettext_noop("Started run %(run)s"), run=run.pk)
     return run
 
@@ -54,11 +56,11 @@ def resume(user: User, run: Run) -> None:
     """Take up a stopped run from its finished shards."""
     access.require(user, run.project, access.MANAGERS)
     if Run.objects.filter(pk=run.pk, state__in=STOPPED).update(state=Run.State.QUEUED):
-        _enqueue(user, run)
+        enqueue(user, run)
         audit.record(user, run.project, gettext_noop("Resumed run %(run)s"), run=run.pk)
 
 
-def _enqueue(user: User, run: Run) -> None:
+def enqueue(user: User, run: Run) -> None:
     # With no worker on the GPU queue an ordinary one tries, and says so at once if it has no GPU.
     for_gpu = run.backend in (Backend.CUDA, Backend.HYBRID) and queues.count_workers(queues.GPU)
     jobs.enqueue(PERFORM, run.pk, run.project, queue=queues.GPU if for_gpu else queues.LONG, user=user)
@@ -78,20 +80,31 @@ def follow_job(job: Job, **_: Any) -> None:
 def perform(job: Job) -> None:
     run = Run.objects.get(pk=job.subject_id)
     try:
-        _link(run, job)
+        _make(run, job)
     finally:
         # A cancelled run can be deleted before its process has noticed, and stopped writing.
         if not Run.objects.filter(pk=run.pk).exists():
             shutil.rmtree(run.folder, ignore_errors=True)
 
 
-def _link(run: Run, job: Job) -> None:
+def _make(run: Run, job: Job) -> None:
     def show(progress: Progress) -> None:
         details = {"compiling": progress.compiling, "warnings": [asdict(w) for w in progress.warnings]}
         if progress.devices:
             details["devices"] = [asdict(device) for device in progress.devices]
         jobs.report(job, STAGES[progress.stage], progress.fraction, **details)
 
+    cutoffs = updates.make(run, show) if run.update else _link(run, job, show).cutoffs
+    jobs.report(job, gettext_noop("preparing the review"), 0.99)
+    run.lower, run.upper = cutoffs.lower, cutoffs.upper
+    run.save(update_fields=["lower", "upper"])
+    run_finished.send(Run, run=run)
+    if not run.dataset_b_id:
+        jobs.report(job, people.STAGE, 0.99)
+        people.regroup(run)
+
+
+def _link(run: Run, job: Job, show: Callable[[Progress], None]) -> StoredRun:
     executor: Executor | None = None
     if run.engine == Engine.SPARK:
         if not settings.SPARK_MASTER:
@@ -99,17 +112,10 @@ def _link(run: Run, job: Job) -> None:
         executor = spark_executor(settings.SPARK_MASTER, run.backend)
     elif helpers := spreading.helpers_for(run, job):
         executor = partial(spreading.compare, run, job, helpers)
-    a, b = run.dataset_a.for_engine(), run.dataset_b.for_engine() if run.dataset_b else None
-    stored = link(
+    a, b = run.datasets["a"].for_engine(), run.dataset_b.for_engine() if run.dataset_b else None
+    return link(
         a, b, run.asked, run.folder, backend=run.backend, split=run.split, progress=show, executor=executor
     )
-    jobs.report(job, gettext_noop("preparing the review"), 0.99)
-    run.lower, run.upper = stored.cutoffs.lower, stored.cutoffs.upper
-    run.save(update_fields=["lower", "upper"])
-    run_finished.send(Run, run=run)
-    if stored.spec.dedupe:
-        jobs.report(job, people.STAGE, 0.99)
-        people.regroup(run)
 
 
 def delete_unfinished(user: User, run: Run) -> None:

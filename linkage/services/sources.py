@@ -18,7 +18,7 @@ from django.utils.translation import gettext_noop
 from numpy.typing import ArrayLike
 
 from linkage import audit, jobs
-from linkage.models import Dataset, Job, Project, Run, Source
+from linkage.models import Dataset, Job, Part, Project, Run, Source
 from linkage.pipeline.encode import files
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.guess.mapping import guess_spec
@@ -88,7 +88,7 @@ def number_records(job: Job, dataset: Dataset) -> None:
         return
     namesakes = others.filter(name=dataset.name)
     replaced = replaced or next(
-        (one for one in namesakes if one.columns == dataset.columns and _run_of(one)), None
+        (one for one in namesakes if one.columns == dataset.columns and _is_used(one)), None
     )
     if not replaced:
         Source.objects.filter(pk=dataset.source_id).update(numbered=dataset.rows)
@@ -159,6 +159,10 @@ def _require_columns(
             old=version.name,
             columns=", ".join(columns or version.columns),
         )
+
+
+def _is_used(version: Dataset) -> bool:
+    return bool(_run_of(version)) or Part.objects.filter(dataset=version, run__state=Run.State.DONE).exists()
 
 
 def _run_of(version: Dataset) -> tuple[Run, Side] | None:

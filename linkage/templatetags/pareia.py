@@ -14,11 +14,13 @@ from django.utils.translation import gettext, ngettext
 
 from linkage.pipeline.errors import Message
 from linkage.services.field_titles import title_of
+from linkage.services.releases import source_in
 
 register = template.Library()
 NOTHING = "–"
 
 register.filter(title_of)
+register.filter(source_in)
 
 
 @register.filter

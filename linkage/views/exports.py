@@ -8,7 +8,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from linkage import access
 from linkage.models import Export, Job, Role, Run
-from linkage.models.exports import DEDUPE_CONTENTS, FORMATS, LINKAGE_CONTENTS
+from linkage.models.exports import FORMATS, contents_of
 from linkage.pipeline.export.columns import Column, Form
 from linkage.services import exports, releases
 
@@ -26,17 +26,25 @@ class ExportForm(forms.Form):
 
     def __init__(self, data: Any, run: Run, released: list[Column], manager: bool) -> None:
         super().__init__(data)
-        contents = LINKAGE_CONTENTS if run.dataset_b else DEDUPE_CONTENTS
+        contents = contents_of(run)
         self.fields["contents"].choices = contents.items()  # type: ignore[attr-defined]
         self.initial["contents"] = next(iter(contents))
         self.datasets = releases.plain_files(run)
         self._coarse = [column for column in released if column.form is not Form.TYPED]
+        if run.update:
+            self._coarse = [column for column in self._coarse if len(column.sides) == 1]
+            self.fields["sources"] = _columns(
+                _("Sources"), {name: name for name in run.datasets}, ticked=True
+            )
+            self.fields["sources"].required = True
+            self.fields["sources"].error_messages["required"] = _("Choose at least one source.")
+            self.fields["row_numbers"].label = _("Person ids and row numbers in place of pseudonyms")
         titles = {column.name: releases.title(column, run) for column in self._coarse}
         self.fields["coarse"] = _columns(_("Coarse forms"), titles, ticked=True)
         for side, dataset in self.datasets.items():
             given = {name: name for name in dataset.columns if Column.typed(side, name) in released}
             others = {name: name for name in dataset.columns if manager and name not in given}
-            label = f"{side.upper()}: {dataset}" if run.dataset_b else str(dataset)
+            label = f"{releases.source_in(side, run)}: {dataset}" if len(run.datasets) > 1 else str(dataset)
             self.fields[f"columns_{side}"] = _columns(label, given, ticked=True)
             self.fields[f"identifying_{side}"] = _columns(label, others)
 
@@ -77,9 +85,8 @@ def page(request: HttpRequest, run_id: int) -> HttpResponse:
     form = ExportForm(request.POST or None, run, released, manager)
     if form.is_valid():
         given = form.cleaned_data
-        exports.order(
-            user, run, given["contents"], given["format"], form.columns(), row_numbers=given["row_numbers"]
-        )
+        options = {"row_numbers": given["row_numbers"], "sources": given.get("sources", ())}
+        exports.order(user, run, given["contents"], given["format"], form.columns(), **options)
         return redirect("linkage:exports", run.pk)
     made = [
         (one, exports.open_to_analysts(one, released)) for one in run.exports.select_related("job", "user")
@@ -107,6 +114,15 @@ def links(request: HttpRequest, run_id: int, name: str = "links") -> FileRespons
     if name == "clusters" and run.dataset_b:
         raise Http404
     file = exports.hand_out_links(access.user(request), run, clusters=name == "clusters")
+    return FileResponse(file, as_attachment=True, filename=f"{name}.csv")
+
+
+@require_GET
+def ids(request: HttpRequest, run_id: int, name: str) -> FileResponse:
+    run = access.finished_run(request, run_id, access.MANAGERS)
+    if not run.update:
+        raise Http404
+    file = exports.hand_out_ids(access.user(request), run, name)
     return FileResponse(file, as_attachment=True, filename=f"{name}.csv")
 
 

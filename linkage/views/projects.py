@@ -2,7 +2,7 @@ from django import forms
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from linkage import access
 from linkage.forms import edits
 from linkage.models import Project
-from linkage.services import projects
+from linkage.services import index, projects
 
 ENTRIES_A_PAGE = 100
 
@@ -49,7 +49,9 @@ def new(request: HttpRequest) -> HttpResponse:
 
 def page(request: HttpRequest, project_id: int) -> HttpResponse:
     project = access.load(request, Project, project_id, access.MEMBERS)
-    runs = list(project.runs.select_related("dataset_a", "dataset_b"))
+    state = index.current(project)
+    shown = Q(update=None) | Q(pk=state.pk if state else None)  # The index's page lists its other states.
+    runs = list(project.runs.filter(shown).select_related("dataset_a", "dataset_b"))
     return render(request, "linkage/project.html", {"runs": runs, "finished": [r for r in runs if r.done]})
 
 

@@ -13,7 +13,6 @@ from linkage.models import Run
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.export.columns import Column, Form, Input
 from linkage.pipeline.export.hints import Hint, hints
-from linkage.pipeline.spec import Side
 from linkage.services import datasets, releases
 
 SINGLE = [form for form in Form if not form.spans]
@@ -23,7 +22,7 @@ SINGLE = [form for form in Form if not form.spans]
 def page(request: HttpRequest, run_id: int) -> HttpResponse:
     run, user = access.finished_run(request, run_id, access.MANAGERS), access.user(request)
     files, released, earlier = releases.plain_files(run), releases.of(run), releases.of_earlier_versions(run)
-    found = {side: hints(datasets.first_rows(file), run.asked, side) for side, file in files.items()}
+    found = {side: hints(datasets.first_rows(file), *run.reading(side)) for side, file in files.items()}
     earlier = [column for column in earlier if column not in released]
     ticked, problem = released + earlier * ("earlier" in request.GET), None
     if request.method == "POST":
@@ -54,7 +53,7 @@ def page(request: HttpRequest, run_id: int) -> HttpResponse:
     return render(request, "linkage/exports/release.html", context)
 
 
-def _row(run: Run, side: Side, hint: Hint, ticked: list[Column]) -> dict[str, Any]:
+def _row(run: Run, side: str, hint: Hint, ticked: list[Column]) -> dict[str, Any]:
     columns = [Column(form, ((side, hint.column),)) for form in SINGLE]
     boxes = [
         (c.name, releases.title(c, run), c in ticked) if c.form in hint.forms or c in ticked else None
@@ -63,7 +62,7 @@ def _row(run: Run, side: Side, hint: Hint, ticked: list[Column]) -> dict[str, An
     return {"hint": hint, "boxes": boxes}
 
 
-def _posted(data: QueryDict, found: dict[Side, list[Hint]], known: list[Column]) -> list[Column]:
+def _posted(data: QueryDict, found: dict[str, list[Hint]], known: list[Column]) -> list[Column]:
     """The ticked boxes, and the span of two dates that is being added, if any."""
     inputs: dict[str, Input] = {
         Column.typed(side, hint.column).name: (side, hint.column) for side in found for hint in found[side]

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from io import FileIO
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
 from django.apps.registry import Apps
 from django.conf import settings
 
-from linkage.models import Export, Job, Run
+from linkage.models import Export, Grouping, Job, Run
 from linkage.pipeline.errors import DamageError
 from linkage.pipeline.shared.durable import SEAL, blocks_of, crc32, seal_name, sha256
 from linkage.pipeline.shared.files import read_array, read_batches
@@ -30,10 +30,19 @@ REMADE = (
     "runs/*/people/*",
     "runs/*/people/*/*.npy",
 )
+LEDGER = ("person", "changes", "ledger")
 
 
 def member(path: Path) -> str:
     return str(path.relative_to(settings.HOME))
+
+
+def rows_of(apps: Apps, model: str, column: str, **filters: Any) -> list[Any]:
+    """Empty where the database awaits the upgrade that adds the model."""
+    try:
+        return list(apps.get_model(model).objects.filter(**filters).values_list(column, flat=True))
+    except LookupError:
+        return []
 
 
 def needed(apps: Apps) -> dict[str, str]:
@@ -45,6 +54,8 @@ def needed(apps: Apps) -> dict[str, str]:
         names = [SUMMARY, f"{STORE}/b.arrow", *(f"{STORE}/{field.name}.npy" for field in fields(Candidates))]
         names += [f"{version.model}/{name}.npy" for version in models for name in ("retrained", "held-out")]
         names += filter(None, [row.probability_file, "sample.npz" * row.rounds.exists()])
+        for name in rows_of(apps, "linkage.Grouping", "name", run=row.pk, run__update__gt=0):
+            paths += [Grouping(run=run, name=name).ledger / f"{each}.npy" for each in LEDGER]
         made = row.exports.filter(job__state=Job.State.DONE).values("pk", "contents", "format")
         paths += [*(run.folder / name for name in names), *(Export(run=run, **each).file for each in made)]
     return dict.fromkeys(map(member, paths), "") | dict(uploads.values_list("path", "sha256"))

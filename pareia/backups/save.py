@@ -25,7 +25,14 @@ from pareia.backups import checks, tables
 from pareia.backups.archive import Manifest, table_member, write_manifest
 
 ATTEMPTS = 5
-WITH_FILES = ("linkage.Project", "linkage.Dataset", "linkage.Run", "linkage.Export", "accuracy.Truth")
+WITH_FILES = (
+    "linkage.Project",
+    "linkage.Dataset",
+    "linkage.Run",
+    "linkage.Export",
+    "linkage.Grouping",
+    "accuracy.Truth",
+)
 
 
 def save(out: Path, *, despite_damage: bool = False) -> Manifest:
@@ -95,9 +102,7 @@ def _write(archive: ZipFile) -> Manifest | None:
 
 
 def _owners_of_files(apps: Apps) -> set[tuple[str, int]]:
-    return {
-        (name, pk) for name in WITH_FILES for pk in apps.get_model(name).objects.values_list("pk", flat=True)
-    }
+    return {(name, pk) for name in WITH_FILES for pk in checks.rows_of(apps, name, "pk")}
 
 
 def _hold_files(apps: Apps, held: ExitStack) -> tuple[dict[str, FileIO], set[str]]:

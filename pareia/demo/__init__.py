@@ -10,8 +10,8 @@ from django.db import transaction
 from linkage import jobs
 from linkage.models import Dataset, Job, Project, Role, Run
 from linkage.pipeline.errors import InputError
-from linkage.pipeline.synthetic import write_people
-from linkage.services import accounts, datasets, mappings, members, projects, runs
+from linkage.pipeline.synthetic import write_people, write_sources
+from linkage.services import accounts, datasets, index, mappings, members, projects, runs
 
 ROLES = {
     "manager": Role.MANAGER,
@@ -21,6 +21,7 @@ ROLES = {
 }
 NAME = "Sample project"
 COUNT_A, COUNT_B = 20_000, 5_000
+PEOPLE = 5_000  # in the index
 PREPARE = "prepare-demo"
 
 
@@ -57,7 +58,7 @@ def make_project() -> Project:
 
 
 def prepare(job: Job) -> None:
-    """What a manager would do: upload two files, accept the guessed mapping, and start a run."""
+    """What a manager would do: link two files by the guessed mapping, and build an index of three others."""
     manager = User.objects.get(username="manager")
     folder().mkdir(exist_ok=True)
     write_people(folder(), COUNT_A, COUNT_B)
@@ -65,11 +66,14 @@ def prepare(job: Job) -> None:
         (folder() / old).replace(folder() / new)
         for old, new in [("a.csv", "cohort.csv"), ("b.csv", "events.csv")]
     ]
+    sources = [folder() / f"{name}.csv" for name in write_sources(folder(), PEOPLE)]
     with transaction.atomic():
+        files = [_upload(manager, job.project, path) for path in sources]
         a, b = (_upload(manager, job.project, path) for path in paths)
         mapping = mappings.start(manager, a, b)[0]
         mappings.confirm(manager, mapping, mapping.asked)
         runs.start(manager, mapping, mapping.asked)
+        index.add(manager, job.project, files, after=0)
 
 
 def _upload(manager: User, project: Project, path: Path) -> Dataset:

@@ -14,6 +14,7 @@ from linkage.services.field_titles import titles
 from review.desk import context
 from review.desk.company import Company, company_of
 from review.desk.comparison import Compared, compare
+from review.desk.origins import between, full_id
 from review.models import Queue
 from review.people.sight import Sight
 from review.verdicts import Label, labels
@@ -92,7 +93,7 @@ def card_of(queue: Queue, row_b: int, rows: list[int], view: View) -> Card:
     for at, (other, extra) in enumerate(zip(records(run, "a", rows).to_pylist(), extras, strict=True)):
         fields = [
             compare(
-                field,
+                between(run, field, other["row"], row_b),
                 title,
                 None if run.encoded else (record[field.name], other[field.name]),
                 dice,
@@ -105,14 +106,14 @@ def card_of(queue: Queue, row_b: int, rows: list[int], view: View) -> Card:
         known = (view.known or {}).get(row)
         if known and view.blind and not (known.verdict.ruled or known.changed):
             known = None
-        id_a = "" if masked else other["id"]
+        id_a = "" if masked else full_id(run, row, other["id"])
         candidates.append(
             Candidate(row, id_a, fields, extra, hint, row in spoken_for, known, company.get(row))
         )
     share = float(np.fmax.reduce(pairs.commonness, initial=0))
     return Card(
         row_b=row_b,
-        id_b="" if masked else record["id"],
+        id_b="" if masked else full_id(run, row_b, record["id"]),
         context=context.values(queue, "b", [row_b], CONTEXT in hidden)[0],
         candidates=candidates,
         one_in=int(float(f"{1 / share:.2g}")) if share > 0 else None,

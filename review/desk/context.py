@@ -15,7 +15,7 @@ from linkage.pipeline.errors import DamageError
 from linkage.pipeline.shared.durable import stamp
 from linkage.pipeline.shared.files import read_batches, write_batches
 from linkage.pipeline.spec import SIDES, Side
-from linkage.services import outcome
+from linkage.services import outcome, stacks
 from review.desk.differences import MASK_SAME
 from review.models import Queue
 from review.verdicts.places import queue_of
@@ -27,7 +27,7 @@ MOST_COLUMNS = 8  # of each file
 def chosen(queue: Queue, side: Side) -> list[str]:
     """Less any that this version of the file lacks."""
     columns = queue.sources.context_a if (side == "a") != queue.turned else queue.sources.context_b
-    return [column for column in columns if column in outcome.dataset_of(queue.run, side).columns]
+    return [column for column in columns if column in stacks.columns_of(queue.run, side)]
 
 
 def request(queue: Queue) -> None:
@@ -46,7 +46,7 @@ def gather(job: Job) -> None:
 def _held_rows(job: Job, queue: Queue, side: Side) -> Iterator[pa.RecordBatch]:
     """The chosen columns of the records that the run holds, in the same order."""
     held = outcome.stored(queue.run).all_records(side)["row"].to_numpy()
-    table, start = outcome.dataset_of(queue.run, side).open(), 0
+    table, start = stacks.table_of(queue.run, side), 0
     for batch in table.batches(chosen(queue, side)):
         first, end = np.searchsorted(held, [start, start + len(batch)])
         yield batch.take(held[first:end] - start)

@@ -10,7 +10,7 @@ from linkage.models import Job, Run
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.examine.afterwards import read_file
 from linkage.pipeline.shared.results import Columns
-from linkage.services import datasets, outcome
+from linkage.services import datasets, outcome, stacks
 from review.pairs.search import rows_with
 
 SEARCH = "search-a"
@@ -24,7 +24,9 @@ def ask(user: User, run: Run, row_b: int, text: str) -> Job:
         raise InputError("Type a name, an id or another value to search for.")
     if (earlier := latest(run, row_b)) and earlier.active:
         jobs.cancel(earlier)
-    queue = datasets.queue_for(run.dataset_a.file.stat().st_size)
+    queue = datasets.queue_for(
+        sum(each.file.stat().st_size for each in stacks.datasets_of(run, "a").values())
+    )
     audit.record(user, run.project, gettext_noop("Searched file A of run %(run)s"), run=run.pk)
     return jobs.enqueue(SEARCH, run.pk, run.project, queue=queue, user=user, part=row_b, text=text)
 
@@ -36,15 +38,18 @@ def latest(run: Run, row_b: int) -> Job | None:
 def search(job: Job) -> dict[str, object]:
     """The rows found, which the run then knows as pairs with the record; and whether there were more."""
     run, found = Run.objects.get(pk=job.subject_id), list[int]()
-    stored, file = outcome.stored(run), outcome.open_file(run, "a")
-    for batch in read_file(stored, "a", file):
-        rows = rows_with(batch.select(stored.all_records("a").column_names), job.details["text"])
+    stored, done = outcome.stored(run), 0
+    held = stored.all_records("a")
+    for batch in (
+        held.to_batches() if stored.spec.dedupe else read_file(stored, "a", outcome.open_file(run, "a"))
+    ):
+        rows = rows_with(batch.select(held.column_names), job.details["text"])
         found += [
             row for row in rows[: MOST_FOUND + 2].tolist() if not (stored.spec.dedupe and row == job.part)
         ]
         if len(found) > MOST_FOUND:
             break
-        jobs.report(job, gettext_noop("searching file A"), file.fraction_read)
+        jobs.report(job, gettext_noop("searching file A"), (done := done + len(batch)) / stored.count_a)
     rows = np.array(found[:MOST_FOUND], np.int64)
     pairs = rows, np.full(len(rows), job.part)
     outcome.admit(run, Columns(*(stored.candidates.oriented(*pairs) if stored.spec.dedupe else pairs)))

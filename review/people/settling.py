@@ -47,6 +47,8 @@ def _settle(user: User, run: Run, parts: Sequence[Sequence[int]], knew: int, not
     """Every pair across two parts is told apart, so that no later record can bridge them."""
     access.require(user, run.project, access.MANAGERS)
     rows, stored = [row for part in parts for row in part], outcome.stored(run)
+    if run.superseded:
+        raise InputError("The index was changed meanwhile. Look at it again.")
     if not all(parts):
         raise InputError("Tick the records of the other person, and leave this person's unticked.")
     known = stored.spec.dedupe and len(set(rows)) == len(rows) and all(0 <= r < stored.count_b for r in rows)

@@ -9,12 +9,15 @@ from django.utils.safestring import SafeString
 
 from linkage.people.doubts import FIRM
 from linkage.pipeline.decide.links import zones_of
+from linkage.pipeline.kinds import kind_of
 from linkage.pipeline.shared.outsiders import compared
 from linkage.pipeline.shared.results import UNFORCED, Candidates, DecidedBy, Reason, Zone
-from linkage.pipeline.spec import TOP_SCORE, Field, Spec
+from linkage.pipeline.shared.stored import StoredRun
+from linkage.pipeline.spec import TOP_SCORE, Field
 from linkage.services import outcome
 from linkage.services.field_titles import titles
 from review.desk.comparison import Compared, compare
+from review.desk.origins import between, in_common
 from review.pairs.listing import DECIDERS
 from review.people.sight import Record, Sight
 from review.verdicts import Label, labels
@@ -31,22 +34,26 @@ class Link:
     fields: list[Compared]
 
 
-def lines(
-    spec: Spec, records: Sequence[Record], like: Sequence[Record]
-) -> list[tuple[str, list[SafeString]]]:
-    """Each field's title and values, marked where they differ from the commonest in the records `like`."""
+def lines(run: StoredRun, records: Sequence[Record], own: int) -> list[tuple[str, list[SafeString]]]:
+    """Each field's title and values, marked where they differ from the commonest of the first `own`."""
 
     def marked(field: Field) -> list[SafeString]:
-        usual = Counter(filter(None, (record.values[field.name] for record in like))).most_common(1)
-        values, shown = [record.values[field.name] for record in records], {}
+        values, shown = [in_common(run, field, each.row, each.values[field.name]) for each in records], {}
+        usual = Counter(filter(None, values[:own])).most_common(1)
         for value in set(values):
             other = usual[0][0] if usual else value
-            dice = TOP_SCORE * (value == other) if value else -1
+            # Two sources may write one code in two ways.
+            same = value == other or (kind_of(field).coded and len(run.sources) > 1)
+            dice = TOP_SCORE * same if value else -1
             shown[value] = compare(field, "", (other, value), dice, masked=False).alone()
         return [shown[value] for value in values]
 
-    named = zip(spec.fields, titles(spec), strict=True)
-    return [(title, marked(field)) for field, title in named if field.name in records[0].values]
+    named = zip(run.spec.fields, titles(run.spec), strict=True)
+    return [
+        (title, marked(field))
+        for field, title in named
+        if any(each.values.get(field.name) for each in records)
+    ]
 
 
 def links(sight: Sight, records: Sequence[Record]) -> list[Link]:
@@ -78,12 +85,10 @@ def links(sight: Sight, records: Sequence[Record]) -> list[Link]:
 
     def link(at: int, a: Record, b: Record) -> Link:
         decider, probability = offered[a.row, b.row]
-        fields = [
-            compare(
-                field, title, (b.values[field.name], a.values[field.name]) if a.values else None, dice, False
-            )
-            for (field, title), dice in zip(named, found.similarity[at].tolist(), strict=True)
-        ]
+        fields = []
+        for (field, title), dice in zip(named, found.similarity[at].tolist(), strict=True):
+            values = (b.values[field.name], a.values[field.name]) if a.values else None
+            fields.append(compare(between(stored, field, a.row, b.row), title, values, dice, masked=False))
         weak = probability < FIRM and decider in (DecidedBy.CUTOFF, DecidedBy.MODEL)
         shown = None if np.isnan(probability) else probability
         return Link(a, b, str(DECIDERS.get(decider, "")), int(found.score[at]), shown, weak, fields)

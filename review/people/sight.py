@@ -12,8 +12,9 @@ from linkage.people.doubts import Doubt
 from linkage.pipeline.kinds import own_name, traits_of
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.stored import StoredRun
-from linkage.services import outcome
+from linkage.services import field_titles, outcome
 from linkage.services.people import Population
+from review.desk.origins import source_of
 from review.models import Queue
 from review.queue.policies import policy_of
 from review.queue.tasks import blind_rows
@@ -61,6 +62,11 @@ class Sight:
         rows = np.array(blind_rows(self.queue, policy_of(self.queue.run.project))[1], np.int64)
         return rows[rows >= 0]
 
+    @property
+    def titles(self) -> list[str]:
+        """Of a record's values."""
+        return [] if self.stored.encoded else field_titles.titles(self.stored.spec)
+
     def rows(self, row: int) -> Array:
         """Of this record's person, in time order. Those with no date of an event come first."""
         if row in self.blind:
@@ -84,7 +90,12 @@ class Sight:
     def records(self, rows: Sequence[int]) -> list[Record]:
         names = [] if self.stored.encoded else [field.name for field in self.stored.spec.fields]
         return [
-            Record(found["row"], found["id"], "", {name: found[name] for name in names})
+            Record(
+                found["row"],
+                found["id"],
+                source_of(self.stored, found["row"]),
+                {name: found[name] for name in names},
+            )
             for found in self.stored.records("b", rows).to_pylist()
         ]
 
@@ -94,6 +105,11 @@ class Sight:
             Person(record, len(self.rows(record.row)), self.doubts(record.row), record.row in self.blind)
             for record in self.records(rows)
         ]
+
+    def person_id(self, row: int) -> str:
+        """Blank where there are none, and for a sampled record, whose group it would tell."""
+        people = self.population.people
+        return str(people.ids(people.person[[row]])[0]) if people and row not in self.blind else ""
 
     def name(self, record: Record) -> str:
         name = own_name(traits_of(self.stored.spec))

@@ -21,7 +21,9 @@ class Review:
 
 def reviews_of(queue: Queue) -> list[Review]:
     """Less the votes that were withdrawn."""
-    marks = Mark.objects.filter(vote__sources=queue.sources_id, vote__withdrawal=None)
+    marks = Mark.objects.filter(
+        vote__sources=queue.sources_id, pair__sources=queue.sources_id, vote__withdrawal=None
+    )
     rulings = marks.exclude(vote__kind=Kind.REVIEW).filter(pair__marks__vote__kind=Kind.REVIEW)
     closed: dict[int, float] = defaultdict(lambda: float("inf"))
     closed.update(rulings.values_list("vote__case").annotate(Min("vote")))

@@ -9,9 +9,10 @@ from django.db.models import Exists, OuterRef, Q
 
 from linkage.pipeline.shared.outsiders import is_known, records
 from linkage.services import outcome
-from review.models import Mark, Queue, Vote
+from review.models import Mark, Pair, Queue, Vote
 from review.verdicts import PASSED, Label
 from review.verdicts.places import places_of
+from review.verdicts.sharing import Records, peers
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,18 @@ def entries(queue: Queue, votes: Iterable[Vote]) -> list[Entry]:
         vote__kind=OuterRef("vote__kind"),
         vote__withdrawal=None,
     )
-    given = Mark.objects.filter(vote__in=votes).exclude(label=PASSED).order_by("label", "pk")
+    given = (
+        Mark.objects.filter(vote__in=votes, pair__sources=queue.sources_id)
+        .exclude(label=PASSED)
+        .order_by("label", "pk")
+    )
     found = list(given.values_list("pair__record_a", "pair__record_b", "label", "vote", Exists(again)))
     marks = defaultdict[int, list[Marked]](list)
     for mark, marked in zip(found, _marked(queue, [mark[:3] for mark in found]), strict=True):
         marks[mark[3]] += [marked] if marked else []
     current = {vote for *_, vote, replaced in found if not replaced}
-    row_of = places_of(queue).row_of
-    return [Entry(v, marks[v.pk], row_of(v.case), bool(v.answer) and v.pk not in current) for v in votes]
+    rows = {v.pk: places_of(queue).row_of(v.case) for v in votes if v.sources_id == queue.sources_id}
+    return [Entry(v, marks[v.pk], rows.get(v.pk), bool(v.answer) and v.pk not in current) for v in votes]
 
 
 def of_record(queue: Queue, row_b: int) -> list[Entry]:
@@ -65,8 +70,11 @@ def of_record(queue: Queue, row_b: int) -> list[Entry]:
 
 def pair_in(queue: Queue, pair_id: int) -> Marked | None:
     """A labelled pair as this run has it, if it does."""
-    pair = queue.sources.pairs.get(pk=pair_id)
-    return _marked(queue, [(pair.record_a, pair.record_b, pair.label)])[0]
+    pair = Pair.objects.get(pk=pair_id)
+    records: Records | None = pair.record_a, pair.record_b
+    for other, _, here in peers(queue.sources):
+        records = here(records) if records and other.pk == pair.sources_id else records
+    return _marked(queue, [(*records, pair.label)])[0] if records else None
 
 
 def _marked(queue: Queue, marks: Sequence[tuple[int, int, str]]) -> list[Marked | None]:

@@ -15,19 +15,25 @@ from linkage.pipeline.guess.subjects import subject_of
 from linkage.pipeline.shared.results import Array, Candidates
 from linkage.pipeline.spec import SIDES
 from linkage.services import outcome
-from linkage.services.sources import Numbering, numbering
+from linkage.services.sources import Numbering
+from linkage.services.stacks import Stack, numbering_of
 from review.models import Case, Pair, Queue, SourcePair
 from review.verdicts import sql
 
 CHUNK = 500  # records written in one transaction, so that reviewers never wait long for the lock
+_LOCK = "SELECT 1 FROM review_sourcepair WHERE project_id = %(project)s ORDER BY id LIMIT 1 FOR NO KEY UPDATE"
+_NEWEST = """
+    SELECT (SELECT MAX(id) FROM review_vote WHERE sources_id = %(id)s),
+        (SELECT MAX(changed) FROM review_pair WHERE sources_id = %(id)s)
+"""
 
 
 @dataclass(frozen=True)
 class Places:
     """Rows are the run's way round, and records the sources'. One that the run lacks has a row below 0."""
 
-    a: Numbering
-    b: Numbering
+    a: Numbering | Stack
+    b: Numbering | Stack
     turned: bool
     within: Candidates | None  # in a deduplication, where the candidates say which of two records is B
 
@@ -63,10 +69,7 @@ class Places:
 def places_of(queue: Queue) -> Places:
     if "places" not in vars(queue):
         run, stored = queue.run, outcome.stored(queue.run)
-        a, b = (
-            numbering(run.dataset_a, stored.count_a),
-            numbering(outcome.dataset_of(run, "b"), stored.count_b),
-        )
+        a, b = numbering_of(run, "a", stored.count_a), numbering_of(run, "b", stored.count_b)
         vars(queue)["places"] = Places(a, b, queue.turned, stored.candidates if stored.spec.dedupe else None)
     return cast(Places, vars(queue)["places"])
 
@@ -81,7 +84,7 @@ def queue_of(run: Run) -> Queue:
 def _new_queue(run: Run) -> Queue:
     run.project.lock()
     ids: list[Any] = [dataset and dataset.source_id for dataset in (run.dataset_a, run.dataset_b)]
-    subjects = [subject_of(run.asked, side) for side in SIDES]
+    subjects = ["" if run.update else subject_of(run.asked, side) for side in SIDES]
     forwards, backwards = (
         dict(
             zip(
@@ -102,7 +105,8 @@ def _new_queue(run: Run) -> Queue:
 def locked(sources: SourcePair) -> Iterator[None]:
     """A transaction in which nobody else votes on these sources' records, or leases them.
 
-    PostgreSQL locks the row. SQLite's transactions take the write lock as they begin.
+    A vote may mark other sources' pairs too, so PostgreSQL locks the project's first row. SQLite's
+    transactions take the write lock as they begin.
     """
     held = vars(sources)
     if held.get("locked"):
@@ -110,7 +114,7 @@ def locked(sources: SourcePair) -> Iterator[None]:
         return
     with transaction.atomic():
         if connection.features.has_select_for_update:
-            sql.rows("SELECT 1 FROM review_sourcepair WHERE id = %(id)s FOR NO KEY UPDATE", id=sources.pk)
+            sql.rows(_LOCK, project=sources.project_id)
         held["locked"] = True
         try:
             yield
@@ -132,10 +136,11 @@ def cases_of(queue: Queue, rows_b: Sequence[int]) -> list[Case]:
 
 def rows_of(queue: Queue, pairs: QuerySet[Pair]) -> list[tuple[int, int]]:
     """Of those that the run has both records of."""
+    pairs = pairs.filter(sources=queue.sources_id)
     records = np.array(pairs.values_list("record_a", "record_b"), np.int64).reshape(-1, 2)
     return [(a, b) for a, b in np.column_stack(places_of(queue).rows(*records.T)).tolist() if min(a, b) >= 0]
 
 
 def newest_vote(sources: SourcePair) -> int:
     """A page carries this, read before its verdicts, so that a vote cast from it says what its maker knew."""
-    return sql.rows("SELECT MAX(id) FROM review_vote WHERE sources_id = %(id)s", id=sources.pk)[0][0] or 0
+    return max(vote or 0 for vote in sql.rows(_NEWEST, id=sources.pk)[0])

@@ -102,7 +102,7 @@ def _prepared(user: User, run: Run, given: Sequence[Ruling]) -> Queue:
 def withdraw(user: User, queue: Queue, vote: Vote, token: UUID | None = None) -> None:
     """What stands afterwards is what would have stood without it. Only its maker can withdraw a vote."""
     access.require(user, queue.run.project, access.REVIEWERS if vote.kind == Kind.REVIEW else access.MANAGERS)
-    if vote.user_id != user.pk or vote.sources_id != queue.sources_id:
+    if vote.user_id != user.pk or vote.sources.project_id != queue.run.project_id:
         raise PermissionDenied
     with locked(queue.sources):
         if Vote.objects.filter(pk=vote.pk, withdrawal=None).exclude(answer="").exists():

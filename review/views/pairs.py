@@ -6,6 +6,7 @@ import numpy as np
 from django.contrib import messages
 from django.core.exceptions import BadRequest
 from django.core.paginator import Paginator
+from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext
@@ -20,6 +21,7 @@ from linkage.services import outcome
 from linkage.services.field_titles import title_of, titles
 from review.desk import cards
 from review.forms import OverruleForm, SearchForm
+from review.models import Vote
 from review.pairs import listing
 from review.pairs.search import search, standing_of, unpaired
 from review.queue import batches
@@ -117,7 +119,8 @@ def overrule(request: HttpRequest, run_id: int, row_a: int, row_b: int) -> HttpR
 def withdraw(request: HttpRequest, run_id: int, vote_id: int) -> HttpResponse:
     run = access.finished_run(request, run_id, access.MANAGERS)
     queue = queue_of(run)
-    vote = get_object_or_404(queue.sources.votes.exclude(kind=Kind.REVIEW), pk=vote_id)
+    here = Vote.objects.filter(Q(sources=queue.sources) | Q(marks__pair__sources=queue.sources)).distinct()
+    vote = get_object_or_404(here.exclude(kind=Kind.REVIEW), pk=vote_id)
     rulings.withdraw(access.user(request), queue, vote)
     batches.refill(queue, size=0)
     messages.success(request, gettext("Your decision is withdrawn."))

@@ -10,7 +10,6 @@ from django.views.decorators.http import require_http_methods
 from linkage import access, audit, jobs
 from linkage.models import Job, Role, Run
 from linkage.services import outcome, people
-from linkage.services.field_titles import titles
 from review.forms import PeopleForm
 from review.people import charts, finding
 from review.people.sight import DOUBTS, Sight
@@ -81,5 +80,5 @@ def _lists(request: HttpRequest, sight: Sight, form: PeopleForm) -> dict[str, An
     audit.saw_records(access.user(request), sight.queue.run, rows)
     return shown | {
         "listed": sight.listed(rows),
-        "titles": [] if sight.stored.encoded else titles(sight.stored.spec),
+        "titles": sight.titles,
     }

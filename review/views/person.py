@@ -42,23 +42,25 @@ def page(request: HttpRequest, run_id: int, row: int) -> HttpResponse:
     rows = (own + theirs)[: settling.MOST_RECORDS]
     records, near = sight.records(rows), [] if theirs else finding.nearest(sight, row)
     audit.saw_records(access.user(request), run, rows + near)
-    stale = settling.decided_since(sight.queue, rows, known.grouping.knew)
+    superseded = run.superseded
+    stale = not superseded and settling.decided_since(sight.queue, rows, known.grouping.knew)
     whole = len(rows) == len(own + theirs)
-    lines = sheet.lines(sight.stored.spec, records, like=records[: len(own)])
+    lines = sheet.lines(sight.stored, records, len(own))
     shown |= {
         "name": sight.name(sight.records([row])[0]),
+        "person": sight.person_id(row),
         "size": len(own),
         "other": other if theirs else None,
         "records": records,
         "lines": lines,
-        "titles": [title for title, _ in lines],
+        "titles": sight.titles,
         "doubts": sight.doubts(row),
         "sampled": len(sight.blind) > 0,
         "links": [] if theirs or stale else sheet.links(sight, records),
         "listed": sight.listed(near),
         "merging": row,
         "whole": whole,
-        "open": whole and len(rows) > 1 and not stale,
+        "open": whole and len(rows) > 1 and not stale and not superseded,
         "stale": stale,
         "job": regrouping(request, run) if stale else None,
         "form": SettleForm(initial={"knew": known.grouping.knew, "rows": " ".join(map(str, rows))}),

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from django.urls import reverse
 
-from linkage.models import Dataset
-from linkage.services import datasets, mappings, runs
+from linkage.models import Dataset, Run
+from linkage.services import datasets, index, mappings, runs
 
 
 def read_rows(path):
@@ -41,6 +41,15 @@ class Study:
         run.refresh_from_db()
         assert run.done, runs.job_of(run).problem
         return run
+
+    def change(self, verb, argument):
+        """One of the index's verbs. Returns the new state."""
+        before = index.current(self.project)
+        state = verb(self.boss, self.project, argument, after=before.update if before else 0)
+        self.wait()
+        state = Run.objects.get(pk=state.pk)
+        assert state.done, runs.job_of(state).problem
+        return state
 
 
 def linked_ids(client, run):

@@ -19,7 +19,7 @@ from linkage import jobs
 from linkage.models import Dataset, Estimate, Export, Job, Mapping, Membership, Project, Role, Run
 from linkage.pipeline.export.columns import Column
 from linkage.pipeline.spec import to_dict
-from linkage.services import datasets, exports, mappings, members, outcome, quality, releases, runs
+from linkage.services import datasets, exports, index, mappings, members, outcome, quality, releases, runs
 from linkage.signals import run_finished
 from review.models import Vote
 from review.verdicts import rulings
@@ -32,7 +32,7 @@ class Furnished:
     mapping: Mapping
     run: Run
     stopped_run: Run
-    grouped_run: Run
+    grouped_run: Run  # the first state of its index
     spare_file: Dataset
     estimate: Estimate
     export: Export
@@ -80,8 +80,7 @@ def furnish(name, sample_files, sample_run, run_jobs):
         manager, run, [rulings.Ruling(int(candidates.row_a[-1]), int(candidates.row_b[-1]), "match")]
     )
     ruling = Vote.objects.get(user=manager)
-    own = mappings.start(manager, b, None)[0]
-    grouped = runs.start(manager, own, own.asked)
+    grouped = index.add(manager, project, [a, b], after=0)
     quality.order(manager, mapping)
     findings.ask_refresh(run, Depth.REPORT)
     releases.change(manager, run, sexes := [Column.typed(side, "sex") for side in "ab"], seen=[])

@@ -61,6 +61,10 @@ RULES = {
     "linkage:delete_project": Rule(MANAGERS, lambda place, pair: {"confirmation": place.project.name}),
     "linkage:audit": Rule(MANAGERS),
     "linkage:members": Rule(MANAGERS, {"username": "newcomer", "role": "manager"}),
+    "linkage:index": Rule(ANALYSTS),
+    "linkage:change_index": Rule(
+        MANAGERS, lambda place, pair: {"after": 1, "withdraw": "alpha-a", "restore": 1}
+    ),
     "linkage:change_role": Rule(MANAGERS, {"role": "manager"}),
     "linkage:reset_password": Rule(MANAGERS),
     "linkage:give_code": Rule(MANAGERS),
@@ -88,6 +92,8 @@ RULES = {
     "linkage:open_export": Rule(MANAGERS),
     "linkage:links": Rule(MANAGERS),
     "linkage:clusters": Rule(MANAGERS, arguments=_grouped_run),
+    "linkage:people": Rule(MANAGERS, arguments=_grouped_run),
+    "linkage:changes": Rule(MANAGERS, arguments=_grouped_run),
     "linkage:download_export": Rule(ANALYSTS),
     "linkage:delete_export": Rule(ANALYSTS),
     "review:desk": Rule(REVIEWERS),

@@ -22,7 +22,7 @@ from linkage.pipeline.kinds.date.reading import (
 from linkage.pipeline.read import Table
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.spreadsheets import whole_numbers
-from linkage.pipeline.spec import DATE_LAYOUTS, Side, Spec
+from linkage.pipeline.spec import DATE_LAYOUTS, SIDES, Side, Spec
 
 DateReader = Callable[[pa.Array], Array]  # to YYYYMMDD, or 0
 
@@ -36,10 +36,11 @@ class Coarsener:
     """Reads the files once when it is made, to settle how their dates are laid out."""
 
     def __init__(
-        self, columns: Sequence[Column], tables: Mapping[Side, Table], spec: Spec, layout: str | None
+        self, columns: Sequence[Column], tables: Mapping[str, Table], spec: Spec, layout: str | None
     ) -> None:
         self._readers: dict[Input, DateReader] = {}
-        for side, table in tables.items():
+        for side in (side for side in SIDES if side in tables):
+            table = tables[side]
             wanted = [(c.form, name) for c in columns for each, name in c.inputs if each == side]
             for name in {name for form, name in wanted if form is Form.STATE}:
                 _require_codes(table, name)
@@ -48,7 +49,7 @@ class Coarsener:
             readers |= _other_dates(table, [name for name in dates if name not in readers], layout)
             self._readers |= {(side, name): reader for name, reader in readers.items()}
 
-    def values(self, column: Column, records: Mapping[Side, pa.RecordBatch]) -> pa.Array:
+    def values(self, column: Column, records: Mapping[str, pa.RecordBatch]) -> pa.Array:
         """`records` hold the column's inputs, row for row, with nulls for what is missing."""
         given = [records[side][name] for side, name in column.inputs]
         if column.form is Form.TYPED:

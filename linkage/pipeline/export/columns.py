@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from linkage.pipeline.spec import Side
-
-Input = tuple[Side, str]  # a file's column
+Input = tuple[str, str]  # a file's side, or a source's name in an index; and one of its columns
 
 
 class Form(StrEnum):
@@ -29,7 +27,7 @@ class Column:
     inputs: tuple[Input, ...]
 
     @classmethod
-    def typed(cls, side: Side, name: str) -> "Column":
+    def typed(cls, side: str, name: str) -> "Column":
         return cls(Form.TYPED, ((side, name),))
 
     @classmethod
@@ -47,5 +45,5 @@ class Column:
         return inputs if self.form is Form.TYPED else f"{self.form}_{inputs}"
 
     @property
-    def sides(self) -> set[Side]:
+    def sides(self) -> set[str]:
         return {side for side, _ in self.inputs}

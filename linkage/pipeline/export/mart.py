@@ -50,17 +50,17 @@ class Contents(StrEnum):
 
 @dataclass(frozen=True)
 class Mart:
-    """What to write. The one file of a deduplication is side "a"."""
+    """What to write. The one file of a deduplication is side "a", and an index has its sources' names."""
 
     contents: Contents
     columns: Sequence[Column] = ()
-    tables: Mapping[Side, Table] = field(default_factory=dict)  # the very files that were linked
+    tables: Mapping[str, Table] = field(default_factory=dict)  # the very files that were linked
     # From rows to uint64. With these, nothing in the mart tells a record's place in its file.
-    pseudonyms: Mapping[Side, Callable[[Array], Array]] | None = None
+    pseudonyms: Mapping[str, Callable[[Array], Array]] | None = None
     field_names: Mapping[str, str] = field(default_factory=dict)  # in place of the spec's
     layout: str | None = None  # of dates that were not compared, and could be read two ways
 
-    def inputs(self, side: Side) -> list[str]:
+    def inputs(self, side: str) -> list[str]:
         return list({name: None for column in self.columns for each, name in column.inputs if each == side})
 
 
@@ -97,9 +97,10 @@ def write_mart(
     partner = np.append(decisions.row_b if side == "a" and not dedupe else decisions.row_a, -1)[rows.decision]
     partner[~rows.linked] = -1
     keys, order = _keys(rows, partner, (side, side if dedupe else other), mart)
+    sizes = {"a": run.count_a, "b": run.count_b}
     held_rows = np.unique(partner[partner >= 0])
-    parts = _records(run, other, mart, held_rows, lambda done: progress(done / 2))
-    held = pa.concat_batches([_no_records(mart, other), *parts]) if mart.inputs(other) else None
+    parts = records_at(mart, other, held_rows, sizes[other], lambda done: progress(done / 2))
+    held = pa.concat_batches([no_records(mart, other), *parts]) if mart.inputs(other) else None
 
     def joined(part: slice, records: pa.RecordBatch) -> pa.RecordBatch:
         shown = as_text if mart.pseudonyms else lambda values, missing: pa.array(values, mask=missing)
@@ -108,8 +109,8 @@ def write_mart(
             for name, (values, optional) in keys.items()
         }
         columns["linked"] = pa.array(rows.linked[part].astype(np.int8))
-        columns |= _evidence(run, decisions, rows.decision[part], mart.field_names)
-        taken = {side: records}
+        columns |= evidence(run, decisions, rows.decision[part], mart.field_names)
+        taken: dict[str, pa.RecordBatch] = {side: records}
         if held is not None:
             places = np.searchsorted(held_rows, partner[part])
             taken[other] = held.take(pa.array(places, mask=partner[part] < 0))
@@ -117,12 +118,14 @@ def write_mart(
 
     def batches() -> Generator[pa.RecordBatch]:
         start = 0
-        for records in _records(run, side, mart, rows.record, lambda done: progress(0.5 + done / 2)):
+        for records in records_at(
+            mart, side, rows.record, sizes[side], lambda done: progress(0.5 + done / 2)
+        ):
             yield joined(slice(start, start + len(records)), records)
             start += len(records)
 
     with closing(batches() if order is None else reordered(batches(), order, path.parent)) as stream:
-        write_file(path, joined(slice(0), _no_records(mart, side)).schema, stream)
+        write_file(path, joined(slice(0), no_records(mart, side)).schema, stream)
     return len(rows.record)
 
 
@@ -168,10 +171,15 @@ def _link_rows(run: StoredRun, decisions: Decisions, labels: Labels | None, side
 def _cluster_rows(run: StoredRun, decisions: Decisions, labels: Labels | None) -> _Rows:
     clusters = clusters_of(run, decisions, labels)
     _, cluster, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
-    joined = decisions.linked & (cluster[decisions.row_a] == cluster[decisions.row_b])
+    return _Rows(np.arange(run.count_b), holding_links(run, decisions, cluster), sizes[cluster] > 1, cluster)
+
+
+def holding_links(run: StoredRun, decisions: Decisions, group: Array) -> Array:
+    """For each record, the decision that links it to another of its group, or -1."""
+    joined = decisions.linked & (group[decisions.row_a] == group[decisions.row_b])
     decision = _decision_of_each_record(run, decisions)
     decision[decisions.row_b[~joined]] = -1
-    return _Rows(np.arange(run.count_b), decision, sizes[cluster] > 1, cluster)
+    return decision
 
 
 def _decision_of_each_record(run: StoredRun, decisions: Decisions) -> Array:
@@ -180,7 +188,7 @@ def _decision_of_each_record(run: StoredRun, decisions: Decisions) -> Array:
     return decision
 
 
-def _evidence(
+def evidence(
     run: StoredRun, decisions: Decisions, index: Array, names: Mapping[str, str]
 ) -> dict[str, pa.Array]:
     """Score, decider and each field's Dice, empty where `index` is -1."""
@@ -199,14 +207,14 @@ def _evidence(
     return {name: values.take(places) for name, values in columns.items()}
 
 
-def _no_records(mart: Mart, side: Side) -> pa.RecordBatch:
+def no_records(mart: Mart, side: str) -> pa.RecordBatch:
     return pa.record_batch({name: pa.array([], pa.large_string()) for name in mart.inputs(side)})
 
 
-def _records(
-    run: StoredRun, side: Side, mart: Mart, rows: Array, progress: Callable[[float], None]
+def records_at(
+    mart: Mart, side: str, rows: Array, size: int, progress: Callable[[float], None]
 ) -> Iterator[pa.RecordBatch]:
-    """The records with these ascending row numbers; a missing value is null."""
+    """The records with these ascending row numbers, of a file of `size`; a missing value is null."""
     if not (names := mart.inputs(side)):
         for start in range(0, len(rows), BATCH_ROWS):
             yield pa.record_batch({"row": rows[start : start + BATCH_ROWS]}).select([])
@@ -217,8 +225,8 @@ def _records(
         if end > first:
             taken = batch.select(names).take(rows[first:end] - start)
             values = [pc.if_else(pc.equal(each, ""), None, each) for each in taken.columns]
-            yield pa.record_batch(values, names=names).cast(_no_records(mart, side).schema)
+            yield pa.record_batch(values, names=names).cast(no_records(mart, side).schema)
         start += len(batch)
         progress(table.fraction_read)
-    if start != (run.count_a if side == "a" else run.count_b):
+    if start != size:
         raise InputError(CHANGED, file=table.name)

@@ -7,23 +7,28 @@ from typing import Any
 from linkage.pipeline.decide.links import decide
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.export.columns import Column, Form, Input
+from linkage.pipeline.export.index_mart import Choice, write_index_mart
 from linkage.pipeline.export.mart import CHANGED, Contents, Mart, write_mart
 from linkage.pipeline.model.retrain import retrain
 from linkage.pipeline.read import Table, open_table
+from linkage.pipeline.resolve.people import people_of
 from linkage.pipeline.shared.durable import sha256_of
 from linkage.pipeline.shared.stored import StoredRun, open_run
-from linkage.pipeline.spec import DATE_LAYOUTS, SIDES, Side
+from linkage.pipeline.spec import DATE_LAYOUTS, SIDES
 from linkage.pipeline.store.outputs import applied_labels
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("folder", type=Path, metavar="DIR", help="the folder that `pareia link` or `pareia dedupe` wrote")
+    add("folder", type=Path, metavar="DIR", help="the folder that `pareia link`, `dedupe` or `resolve` wrote")
     add("files", type=Path, metavar="FILE", nargs="*", help="the linked files to take columns from")
     add("--out", type=Path, metavar="FILE", required=True, help="a new .csv, .parquet or .xlsx file")
-    add("--rows", choices=["linked", "all-a", "all-b", "unlinked-a", "unlinked-b"], default="linked")
+    add("--rows", choices=["linked", "all-a", "all-b", "unlinked-a", "unlinked-b"])
+    add(
+        "--sources", nargs="+", metavar="NAME", help="of an index: those whose records to give (default: all)"
+    )
     many: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "metavar": "a_COLUMN"}
-    add("--columns", dest="typed", help="columns to give as typed, each after a_ or b_", **many)
+    add("--columns", dest="typed", help="columns to give as typed, each after a_, b_ or SOURCE_", **many)
     add("--identifying", action="store_true", help="without --columns: every column, names and ids too")
     add("--year", help="dates to give the year of", **many)
     add("--month", help="dates to give the year and month of", **many)
@@ -37,19 +42,38 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     if arguments.out.exists():
         raise InputError("%(file)s exists already. Choose another name.", file=arguments.out.name)
-    stored, contents = open_run(arguments.folder), Contents(arguments.rows)
+    stored = open_run(arguments.folder)
+    contents = Contents(arguments.rows or ("all-a" if stored.is_index else "linked"))
     tables = {side: open_table(path) for side, path in _sides(stored, arguments.files).items()}
     columns = contents.fitting(_columns(arguments, tables), stored.spec.dedupe)
     labels = applied_labels(stored)
     decisions = decide(stored, stored.cutoffs, labels, retrain(stored, labels))
     mart = Mart(contents, columns, tables, layout=arguments.dates)
-    rows = write_mart(arguments.out, stored, decisions, mart, labels=labels)
+    if stored.is_index or arguments.sources:
+        rows = write_index_mart(
+            arguments.out, stored, decisions, mart, _choice(stored, mart, arguments.sources)
+        )
+    else:
+        rows = write_mart(arguments.out, stored, decisions, mart, labels=labels)
     print(f"Wrote {rows:,} rows to {arguments.out}.")
     if tables and not columns:
         print("It has no column of the files. Name those that you want with --columns.")
 
 
-def _columns(arguments: Namespace, tables: "dict[Side, Table]") -> list[Column]:
+def _choice(stored: StoredRun, mart: Mart, given: list[str] | None) -> Choice:
+    sources = given or list(stored.sources)
+    if unknown := set(sources) - set(stored.sources if stored.is_index else ()):
+        raise InputError("The index has no source named %(source)s.", source=min(unknown))
+    if mart.contents not in (Contents.ALL_A, Contents.LINKED):
+        raise InputError("The rows of an index's mart are all-a or linked.")
+    if odd := [each for each in mart.columns if len(each.sides) > 1 or not each.sides <= set(sources)]:
+        raise InputError(
+            "%(column)s must come from one source, which is among those chosen.", column=odd[0].name
+        )
+    return Choice(people_of(stored), sources)
+
+
+def _columns(arguments: Namespace, tables: dict[str, Table]) -> list[Column]:
     known = {
         f"{side}_{name}": (side, name) for side, table in sorted(tables.items()) for name in table.columns
     }
@@ -57,7 +81,8 @@ def _columns(arguments: Namespace, tables: "dict[Side, Table]") -> list[Column]:
     def found(name: str) -> Input:
         if name not in known:
             raise InputError(
-                "No file given has the column %(name)s. Put a_ or b_ before its name.", name=name
+                "No file given has the column %(name)s. Put a_, b_ or its source and _ before its name.",
+                name=name,
             )
         return known[name]
 
@@ -69,14 +94,15 @@ def _columns(arguments: Namespace, tables: "dict[Side, Table]") -> list[Column]:
     return columns
 
 
-def _sides(stored: StoredRun, files: list[Path]) -> dict[Side, Path]:
+def _sides(stored: StoredRun, files: list[Path]) -> dict[str, Path]:
     """Each file is known by its digest: one that was sorted or edited since would join strangers."""
     if files and stored.encoded:
         raise InputError("Encoded files have no columns to export. Name no file.")
-    digests = [linked["sha256"] for linked in stored.summary["inputs"]][: 1 if stored.spec.dedupe else 2]
-    sides: dict[Side, Path] = {}
+    digests = [linked["sha256"] for linked in stored.summary["inputs"]]
+    names = list(stored.sources) if stored.is_index else SIDES[: 1 if stored.spec.dedupe else 2]
+    sides: dict[str, Path] = {}
     for path in files:
         if (digest := sha256_of(path)) not in digests:
             raise InputError(CHANGED, file=path.name)
-        sides |= {side: path for side, linked in zip(SIDES, digests, strict=False) if linked == digest}
+        sides |= {side: path for side, linked in zip(names, digests, strict=False) if linked == digest}
     return sides

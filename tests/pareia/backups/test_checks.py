@@ -9,6 +9,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from linkage.pipeline.errors import InputError
+from linkage.services import index
 from pareia.backups.save import save
 from tests.accuracy.visitor import Visitor
 from tests.damage import HARMS, cut, flip, unseal, zero
@@ -35,6 +36,18 @@ def stored(run, manager, run_jobs, sample_files):
         run.exports.get().file,
         run.dataset_a.file,
     ]
+
+
+def test_an_indexs_person_ids_are_vouched_for_and_its_other_people_files_are_not(
+    mapping, manager, run_jobs, home, tmp_path
+):
+    state = index.add(manager.user, mapping.project, list(mapping.datasets.values()), after=0)
+    run_jobs()
+    for harm in (flip, Path.unlink):
+        assert_refused(next(state.folder.glob("people/*/ledger/person.npy")), harm, home, tmp_path)
+    for path in (state.folder / "people/words.arrow", *state.folder.glob("people/*/order.npy")):
+        flip(path)
+    assert not save(tmp_path / "backup.zip").damaged
 
 
 def assert_refused(path, harm, home, out):

@@ -66,6 +66,7 @@ def test_a_live_installation_comes_back_as_it_was(new_database, demo_data, tmp_p
             Team(server.url, demo_data.logins),
         )
         assert boss.links(1) == demo_data.links
+        assert boss.get("/runs/2/people.csv").text == demo_data.people
         assert boss.post("/projects/new/", name="Gone").url.endswith("/projects/2/")
         boss.post("/projects/2/delete/", confirmation="Gone")
         unfinished = server.hold_a_run(boss)

@@ -1,10 +1,13 @@
-"""A deduplicated file of admissions, with a few people written for the purpose at its top."""
+"""A deduplicated file of admissions, with a few people written for the purpose at its top; and an index."""
+
+import csv
+import io
 
 import pytest
 from django.urls import reverse
 
 from linkage.pipeline.synthetic import write_sources
-from linkage.services import people
+from linkage.services import index, outcome, people
 from tests.review.study import read_rows
 
 COLUMNS = ("id", "patient_name", "mother_name", "dob", "gender", "municipality", "admitted", "ward", "died")
@@ -36,6 +39,35 @@ def admissions(three_sources):
 @pytest.fixture
 def run(study, admissions):
     return study.link(study.add("admissions.csv", admissions), None)
+
+
+@pytest.fixture
+def files(study, three_sources):
+    return {name: study.add(f"{name}.csv", rows) for name, rows in three_sources[0].items()}
+
+
+@pytest.fixture
+def state(study, files):
+    """An index of the registry and the admissions."""
+    return study.change(index.add, [files["registry"], files["admissions"]])
+
+
+def downloaded(client, view, pk):
+    text = client.get(reverse(view, args=[pk])).getvalue().decode()
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def ids_of(client, state):
+    """Each record's person, by (source, id)."""
+    return {
+        (row["source"], row["id"]): row["person"] for row in downloaded(client, "linkage:people", state.pk)
+    }
+
+
+def row_of(run, source, id_):
+    stored = outcome.stored(run)
+    rows = stored.sources[source]
+    return rows[stored.records("b", rows)["id"].to_pylist().index(id_)]
 
 
 def together(run, row):

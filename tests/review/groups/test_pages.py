@@ -1,7 +1,5 @@
 """The People page and a person's page, on a deduplication."""
 
-import csv
-import io
 from collections import Counter
 from dataclasses import replace
 
@@ -14,7 +12,18 @@ from linkage.people.doubts import Doubt
 from linkage.pipeline.encode.files import encode_file, make_key
 from linkage.pipeline.spec import Method
 from linkage.services import outcome, people
-from tests.review.groups.conftest import ALONE, DIED, EARLY, LATE, SLIP, person_page, search, settle, together
+from tests.review.groups.conftest import (
+    ALONE,
+    DIED,
+    EARLY,
+    LATE,
+    SLIP,
+    downloaded,
+    person_page,
+    search,
+    settle,
+    together,
+)
 from tests.review.people import draw
 
 
@@ -23,8 +32,9 @@ def people_page(client, run, **query):
 
 
 def test_the_counts_are_those_of_the_clusters_file(run, manager):
-    text = manager.get(reverse("linkage:clusters", args=[run.pk])).getvalue().decode()
-    sizes = Counter(Counter(row["cluster"] for row in csv.DictReader(io.StringIO(text))).values())
+    sizes = Counter(
+        Counter(row["cluster"] for row in downloaded(manager, "linkage:clusters", run.pk)).values()
+    )
     page = people_page(manager, run)
     assert page.context["counts"]["people"] == sizes.total() and not page.context["job"]
     assert dict(map(tuple, page.context["counts"]["sizes"])) == sizes

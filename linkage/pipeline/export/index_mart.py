@@ -1,0 +1,121 @@
+"""The data mart of an index: a row for each record of the chosen sources, with its person."""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from linkage.pipeline.export.coarse import Coarsener
+from linkage.pipeline.export.columns import Column
+from linkage.pipeline.export.mart import Contents, Mart, evidence, holding_links, no_records, records_at
+from linkage.pipeline.export.pseudonyms import as_text, reordered
+from linkage.pipeline.export.write import check_fits, format_of, write_file
+from linkage.pipeline.resolve.people import CHANGES, People
+from linkage.pipeline.shared.results import Array, Decisions
+from linkage.pipeline.shared.stored import StoredRun
+from linkage.pipeline.store.outputs import in_sources
+
+PERSON = ""  # among a mart's pseudonyms, the key of those for people; no source has that name
+
+
+@dataclass(frozen=True)
+class Choice:
+    people: People
+    sources: Sequence[str]
+
+    def rows(self, run: StoredRun, contents: Contents) -> dict[str, Array]:
+        """By source, among all the run's rows. `LINKED` keeps the people who are in every chosen source."""
+        rows = {name: np.arange(held.start, held.stop) for name, held in run.sources.items()}
+        rows = {name: held for name, held in rows.items() if name in self.sources}
+        if contents is not Contents.LINKED:
+            return rows
+        person = self.people.person
+        found = sum(np.bincount(person[held], minlength=self.people.issued) > 0 for held in rows.values())
+        return {name: held[np.asarray(found)[person[held]] == len(rows)] for name, held in rows.items()}
+
+
+def write_index_mart(
+    path: Path,
+    run: StoredRun,
+    decisions: Decisions,
+    mart: Mart,
+    choice: Choice,
+    progress: Callable[[float], None] = lambda fraction: None,
+) -> int:
+    """Returns the number of rows. A column of one source is empty in the rows of the others."""
+    chosen, person = choice.rows(run, mart.contents), choice.people.person
+    check_fits(format_of(path), count := sum(map(len, chosen.values())))
+    decision = holding_links(run, decisions, person)
+    readers = {name: _reader(run, mart, name) for name in chosen}
+    blank = {name: read(no_records(mart, name)) for name, read in readers.items()}
+    types = {header: values.type for columns in blank.values() for header, values in columns.items()}
+
+    def keys(name: str, rows: Array) -> tuple[Array, Array]:
+        people, local = person[rows], rows - run.sources[name].start
+        return (
+            (mart.pseudonyms[PERSON](people), mart.pseudonyms[name](local))
+            if mart.pseudonyms
+            else (people, local)
+        )
+
+    def joined(name: str, rows: Array, records: pa.RecordBatch) -> pa.RecordBatch:
+        (people, own), source = keys(name, rows), pa.repeat(name, len(rows))
+        columns = {"person": choice.people.ids(people), "source": source, "row": pa.array(own)}
+        if mart.pseudonyms:
+            columns = {"person": as_text(people), "source": source, "pseudonym": as_text(own)}
+        columns |= evidence(run, decisions, decision[rows], mart.field_names)
+        values = {header: pa.nulls(len(rows), kind) for header, kind in types.items()} | readers[name](
+            records
+        )
+        return pa.record_batch(columns | values)
+
+    def batches() -> Generator[pa.RecordBatch]:
+        for done, (name, rows) in enumerate(chosen.items()):
+            held, start = run.sources[name], 0
+            report = partial(lambda done, part: progress((done + part) / len(chosen)), done)
+            for records in records_at(mart, name, rows - held.start, len(held), report):
+                yield joined(name, rows[start : (start := start + len(records))], records)
+
+    stream, first = batches(), next(iter(chosen))
+    if mart.pseudonyms:  # The files' order would tell who the records are.
+        people, own = map(np.concatenate, zip(*(keys(*each) for each in chosen.items()), strict=True))
+        source = np.repeat(np.arange(len(chosen)), list(map(len, chosen.values())))
+        stream = reordered(stream, np.lexsort((own, source, people)), path.parent)
+    with closing(stream):
+        write_file(path, joined(first, chosen[first][:0], no_records(mart, first)).schema, stream)
+    return count
+
+
+def _reader(run: StoredRun, mart: Mart, name: str) -> Callable[[pa.RecordBatch], dict[str, pa.Array]]:
+    """From one source's records to its columns of the mart. Its own spec reads it as side A."""
+    own = {
+        column.name: replace(column, inputs=tuple(("a", each) for _, each in column.inputs))
+        for column in mart.columns
+        if column.sides == {name}
+    }
+    columns: list[Column] = list(own.values())
+    coarsener = Coarsener(
+        columns, {"a": mart.tables[name]} if own else {}, run.spec.of_source(name), mart.layout
+    )
+    return lambda records: {
+        header: coarsener.values(column, {"a": records}) for header, column in own.items()
+    }
+
+
+def people_batches(run: StoredRun, people: People) -> Iterator[pa.RecordBatch]:
+    """people.csv, under a ledger that may be newer than the run's."""
+    for batch in run.all_records("b").to_batches():
+        source, own = in_sources(run, rows := batch["row"].to_numpy())
+        yield pa.record_batch(
+            [source, batch["id"], own, people.ids(people.person[rows])], ["source", "id", "row", "person"]
+        )
+
+
+def changes_batch(people: People) -> pa.RecordBatch:
+    update, old, new, change = people.changes.T
+    columns = [update, people.ids(old), people.ids(new), pa.array(CHANGES).take(change)]
+    return pa.record_batch(columns, ["update", "old", "new", "change"])

@@ -1,0 +1,106 @@
+"""A project's person index: a line of states, each of them a run that is made from the one before."""
+
+from collections.abc import Mapping, Sequence
+from itertools import count
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils.text import slugify
+from django.utils.translation import gettext_noop
+
+from linkage import access, audit
+from linkage.models import Dataset, Part, Project, Run
+from linkage.models.jobs import ACTIVE, STOPPED
+from linkage.pipeline.errors import InputError
+from linkage.pipeline.spec import Spec, to_dict
+from linkage.services import runs
+
+LONGEST_NAME = 40
+
+
+def states(project: Project) -> QuerySet[Run]:
+    """The newest first. Only the newest can be unfinished."""
+    return project.runs.exclude(update=None).order_by("-update")
+
+
+def current(project: Project) -> Run | None:
+    return states(project).filter(state=Run.State.DONE).first()
+
+
+def addable(project: Project, state: Run | None) -> list[Dataset]:
+    """The files that would change that state: the newest version of each source, unless it is in."""
+    files = project.datasets.exclude(rows=None).order_by("version", "-pk")
+    newest = {dataset.source_id: dataset for dataset in files}
+    held = {(each.source_id, each.version) for each in state.datasets.values()} if state else set()
+    wanted = [each for each in newest.values() if (each.source_id, each.version) not in held]
+    return sorted((each for each in wanted if not each.encoded), key=lambda each: each.pk)
+
+
+@transaction.atomic
+def add(user: User, project: Project, datasets: Sequence[Dataset], *, after: int) -> Run:
+    """A version of a source that the index holds replaces it. `after` is the state that the user saw."""
+    before = _begin(user, project, after)
+    if not datasets or not set(datasets) <= set(addable(project, before)):
+        raise InputError("Choose a readable file that the index does not hold yet.")
+    parts = dict(before.datasets) if before else {}
+    known = dict(Part.objects.filter(run__project=project).values_list("dataset__source", "name"))
+    for dataset in datasets:
+        name = known.setdefault(dataset.source_id, _free_name(dataset, set(known.values())))
+        parts[name] = dataset
+    action = gettext_noop("Added %(files)s to the index, in run %(run)s")
+    return _start(user, project, after, parts, action, files=", ".join(each.name for each in datasets))
+
+
+@transaction.atomic
+def withdraw(user: User, project: Project, name: str, *, after: int) -> Run:
+    before = _begin(user, project, after)
+    if before is None or name not in before.datasets or len(before.datasets) < 2:
+        raise InputError("A source can be withdrawn only if the index holds it, and another.")
+    parts = {other: dataset for other, dataset in before.datasets.items() if other != name}
+    action = gettext_noop("Withdrew %(source)s from the index, in run %(run)s")
+    return _start(user, project, after, parts, action, source=name)
+
+
+@transaction.atomic
+def go_back(user: User, project: Project, number: int, *, after: int) -> Run:
+    """One more state, with the sources and groups of an earlier one. People's verdicts stay."""
+    _begin(user, project, after)
+    if not (state := states(project).filter(update=number, update__lt=after).first()):
+        raise InputError("The index has no such earlier state.")
+    action = gettext_noop("Took the index back to state %(restores)s, in run %(run)s")
+    return _start(user, project, after, state.datasets, action, restores=number)
+
+
+def _begin(user: User, project: Project, after: int) -> Run | None:
+    """The current state. Nothing else can change the index until this transaction ends."""
+    access.take_charge(user, project)
+    if states(project).filter(state__in=ACTIVE).exists():
+        raise InputError("The last change is still being made. Try again when it has finished.")
+    before = current(project)
+    if after != (before.update if before else 0):
+        raise InputError("The index was changed meanwhile. Look at it again.")
+    return before
+
+
+def _start(
+    user: User, project: Project, after: int, parts: Mapping[str, Dataset], action: str, **details: str | int
+) -> Run:
+    for stopped in states(project).filter(state__in=STOPPED):
+        runs.delete_unfinished(user, stopped)
+    spec, restores = to_dict(Spec(dedupe=True)), details.get("restores")
+    run = project.runs.create(update=after + 1, restores=restores, spec=spec, user=user)
+    for name, dataset in parts.items():
+        Part.objects.create(run=run, name=name, dataset=dataset)
+    runs.enqueue(user, run)
+    audit.record(user, project, action, run=run.pk, **details)
+    return run
+
+
+def _free_name(dataset: Dataset, taken: set[str]) -> str:
+    """With no underscore, which in a mart's headers stands between a source and its column."""
+    stem = (
+        slugify(dataset.name.removesuffix(".gz").rsplit(".", 1)[0].replace("_", "-"))[:LONGEST_NAME]
+        or "source"
+    )
+    return next(name for copy in count(1) if (name := stem if copy == 1 else f"{stem}-{copy}") not in taken)
