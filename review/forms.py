@@ -154,7 +154,9 @@ class PeopleForm(forms.Form):
 class SettleForm(forms.Form):
     knew = forms.IntegerField(min_value=0, max_value=LARGEST_ID, widget=forms.HiddenInput)
     rows = RowsField(widget=forms.HiddenInput)
-    note = forms.CharField(label=_("Why"), required=False, max_length=LONGEST_NOTE)
+    note = forms.CharField(
+        label=_("Why"), required=False, max_length=LONGEST_NOTE, widget=forms.Textarea({"rows": 1})
+    )
 
 
 class ImportForm(forms.Form):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from django.utils.translation import gettext
 
-from linkage.models import Run
+from linkage.models import Part, Run
 from linkage.pipeline.kinds import KINDS, kind_of
 from linkage.pipeline.kinds.headers import meaning, words
 from linkage.pipeline.spec import Field, Spec
@@ -42,6 +42,9 @@ def stand_ins(run: Run) -> dict[str, str]:
         for side, file in run.datasets.items()
         for name in file.columns + Spec.columns(*run.reading(side))
     }
+    if run.update:  # A field outlives the source that it came from.
+        earlier = Part.objects.filter(run__project=run.project_id).values_list("dataset__columns", flat=True)
+        headers = headers.union(*earlier)
     hidden = {_stem(name) for name in headers} - {_stem(name) for name in released} - set(KINDS)
     own, names = {field.name for field in spec.fields}, {}
     for place, field in enumerate(spec.fields, 1):

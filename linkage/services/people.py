@@ -32,7 +32,6 @@ from linkage.pipeline.resolve.people import People
 from linkage.pipeline.shared.durable import make_folder
 from linkage.pipeline.shared.files import read_array, write_arrays
 from linkage.pipeline.shared.results import Arrays
-from linkage.pipeline.shared.stored import StoredRun
 from linkage.services import ledgers, outcome
 
 REGROUP = "regroup"
@@ -111,7 +110,7 @@ def regroup(run: Run, *, closing: bool = False) -> Population:
         if known and (fixed or known.grouping.stamp == stamp):
             return known
         stored, grouping = outcome.stored(run), Grouping(run=run, name=secrets.token_hex(8), stamp=stamp)
-        lives, reviewed = _described(stored, folder), outcome.reviewed(run)
+        lives, reviewed = _described(run, folder), outcome.reviewed(run)
         decisions, before = outcome.current(run, reviewed), ledgers.last(run) if run.update else None
         clusters = before.person if before and fixed else clusters_of(stored, decisions, reviewed.labels)
         group, chance = numbered(clusters), outcome.probability(run)
@@ -147,15 +146,16 @@ def _alone_in(folder: Path) -> Iterator[None]:
         yield
 
 
-def _described(stored: StoredRun, folder: Path) -> Lives:
+def _described(run: Run, folder: Path) -> Lives:
     """Write what depends on the records alone, where it is absent or damaged."""
+    stored = outcome.stored(run)
     try:
         read_words(folder)
     except DamageError:
         write_words(folder, stored.count_b, partial(texts_of, stored.all_records("b")))
     with suppress(DamageError):
         return _read(Lives, folder)
-    write_arrays(folder, lives_of(stored).arrays())
+    write_arrays(folder, lives_of(stored, [each.open for each in run.datasets.values()]).arrays())
     return _read(Lives, folder)
 
 

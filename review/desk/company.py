@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from linkage.pipeline.shared.results import Array, Candidates
 from review.people.sight import Record, Sight
 
-MOST_SHOWN = 4  # of each group, the latest
+MOST_SHOWN = 4  # of each side, the latest
 
 
 @dataclass(frozen=True)
 class Side:
-    letters: str
+    letter: str
     count: int
     records: list[Record]  # none in masked mode and in encoded runs
 
@@ -21,18 +24,34 @@ class Company:
 
 
 def company_of(sight: Sight, row_b: int, rows_a: list[int], masked: bool) -> dict[int, Company]:
-    """By A row."""
-    groups = {row: sight.rows(row).tolist() for row in (row_b, *rows_a)}
-    latest = {other for rows in groups.values() for other in rows[-MOST_SHOWN - 2 :] if len(rows) > 1}
-    readable = [] if masked or sight.stored.encoded else sight.records(list(latest))
-    records = {record.row: record for record in readable}
+    """By A row. A group that holds both records is shown as it would part without B's link."""
+    group = sight.rows(row_b)
+    held = _held_by(sight.stored.candidates, group, row_b)
+    parts = {row: (group[held], group[~held]) if row in group else (group, sight.rows(row)) for row in rows_a}
+    others = {
+        row: [[other for other in side.tolist() if other not in (row, row_b)] for side in sides]
+        for row, sides in parts.items()
+    }
+    latest = {other for sides in others.values() for side in sides for other in side[-MOST_SHOWN:]}
+    records = {each.row: each for each in sight.records([] if masked or sight.stored.encoded else [*latest])}
 
-    def company(row_a: int) -> Company:
-        together, sides = row_a in groups[row_b], []
-        for letters, row in {"B A": row_b}.items() if together else {"B": row_b, "A": row_a}.items():
-            if others := [other for other in groups[row] if other not in (row_a, row_b)]:
-                shown = [records[other] for other in others[-MOST_SHOWN:] if other in records]
-                sides.append(Side(letters, len(others), shown))
-        return Company(together, sides)
+    def side(letter: str, rows: list[int]) -> Side:
+        return Side(letter, len(rows), [records[row] for row in rows[-MOST_SHOWN:] if row in records])
 
-    return {row: company(row) for row in rows_a}
+    return {
+        row: Company(row in group, [side(*each) for each in zip("BA", sides, strict=True) if each[1]])
+        for row, sides in others.items()
+    }
+
+
+def _held_by(candidates: Candidates, group: Array, row: int) -> Array:
+    """Which of a group's records reach this one by their first candidates, itself among them."""
+    first = np.searchsorted(candidates.row_b, group.astype(candidates.row_b.dtype)).clip(
+        max=len(candidates) - 1
+    )
+    held = group == row
+    if len(candidates):
+        partner = np.where(candidates.row_b[first] == group, candidates.row_a[first], -1)
+        while (more := ~held & np.isin(partner, group[held])).any():
+            held |= more
+    return held

@@ -9,7 +9,6 @@ from django.utils.safestring import SafeString
 
 from linkage.people.doubts import FIRM
 from linkage.pipeline.decide.links import zones_of
-from linkage.pipeline.kinds import kind_of
 from linkage.pipeline.shared.outsiders import compared
 from linkage.pipeline.shared.results import UNFORCED, Candidates, DecidedBy, Reason, Zone
 from linkage.pipeline.shared.stored import StoredRun
@@ -42,9 +41,7 @@ def lines(run: StoredRun, records: Sequence[Record], own: int) -> list[tuple[str
         usual = Counter(filter(None, values[:own])).most_common(1)
         for value in set(values):
             other = usual[0][0] if usual else value
-            # Two sources may write one code in two ways.
-            same = value == other or (kind_of(field).coded and len(run.sources) > 1)
-            dice = TOP_SCORE * same if value else -1
+            dice = TOP_SCORE * (value == other) if value else -1
             shown[value] = compare(field, "", (other, value), dice, masked=False).alone()
         return [shown[value] for value in values]
 

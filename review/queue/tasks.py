@@ -80,6 +80,8 @@ def blind_rows(queue: Queue, policy: Policy) -> tuple[list[int], list[int]]:
     Managers label these too, so no page shows their scores or votes.
     """
     drawn = Task.objects.filter(state__in=UNFINISHED, priority=Priority.SAMPLE)
+    if queue.run.update:  # Reviewers are no longer offered the samples of an index's earlier states.
+        drawn = drawn.filter(queue__run__update__gte=queue.run.update)
     for other in queue.sources.queues.filter(pk__in=drawn.values("queue")).select_related("run", "sources"):
         catch_up(other, policy)
     places, cases = (

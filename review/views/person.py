@@ -12,6 +12,7 @@ from django.views.decorators.http import require_GET, require_POST
 
 from linkage import access, audit
 from linkage.models import Run
+from linkage.people import lives
 from linkage.pipeline.errors import InputError
 from linkage.services import outcome, people
 from review.forms import SettleForm
@@ -52,6 +53,7 @@ def page(request: HttpRequest, run_id: int, row: int) -> HttpResponse:
         "size": len(own),
         "other": other if theirs else None,
         "records": records,
+        "when": lives.as_text(known.lives.seen[rows]),
         "lines": lines,
         "titles": sight.titles,
         "doubts": sight.doubts(row),
@@ -74,10 +76,12 @@ def settle(request: HttpRequest, run_id: int, row: int) -> HttpResponse:
     if not form.is_valid():
         raise BadRequest
     given = form.cleaned_data
+    ticked = [each for each in given["rows"] if str(each) in request.POST.getlist("other")]
     try:
         if "split" in request.POST:
-            ticked = [each for each in given["rows"] if str(each) in request.POST.getlist("other")]
             settling.split(access.user(request), run, other=ticked, **given)
+        elif ticked:
+            raise InputError("Some records were ticked as someone else's, so nothing was confirmed.")
         else:
             settling.merge(access.user(request), run, **given)
         messages.success(request, gettext("Your decision is saved."))

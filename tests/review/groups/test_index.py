@@ -12,7 +12,7 @@ from linkage import jobs
 from linkage.models import Run
 from linkage.pipeline.errors import InputError
 from linkage.services import datasets, index, mappings, outcome, people, runs
-from tests.review.groups.conftest import downloaded, ids_of, person_page, search, settle
+from tests.review.groups.conftest import downloaded, ids_of, person_page, row_of, search, settle
 
 
 def ask(client, project, **data):
@@ -43,6 +43,18 @@ def test_adding_a_file_keeps_the_ids_and_says_what_changed(state, files, study, 
     held = [{person for (source, _), person in after.items() if source == name} for name in files]
     assert counts["shared"] == [[len(one & other) for other in held] for one in held]
     assert counts["alone"][2] == len(held[2] - held[0] - held[1]) < len(held[2]) / 2
+
+
+def test_dates_are_read_and_shown_in_each_sources_own_layout(state, files, study, manager, three_sources):
+    later, rows = study.change(index.add, [files["deaths"]]), three_sources[0]
+    born = {(row["name"], row["birth_date"]) for row in rows["registry"]}
+    death = next(
+        row for row in rows["deaths"] if (row["NOME"], "-".join(row["DTNASC"].split("/")[::-1])) in born
+    )
+    page = person_page(manager, later, row_of(later, "deaths", death["id"])).context
+    births = dict(page["lines"])["Birth date"]
+    assert births[0] == births[-1] and page["records"][-1].id == death["id"]
+    assert page["when"][-1] == "-".join(death["DTOBITO"].split("/")[::-1])
 
 
 def test_a_newer_version_replaces_its_source(state, files, study, manager, three_sources):
@@ -112,10 +124,11 @@ def test_calibrated_cutoffs_pass_to_the_next_state(state, files, study):
 @pytest.fixture
 def unclear(study, three_sources):
     """A file whose dates could be day first or month first."""
-    rows = enumerate(three_sources[0]["registry"][:60])
-    return study.add(
-        "visits.csv", [row | {"birth_date": f"0{1 + n % 9}/1{n % 3}/19{20 + n}"} for n, row in rows]
-    )
+    rows = [
+        {"name": row["name"], "sex": row["sex"], "dob": f"0{1 + n % 9}/1{n % 3}/19{20 + n}"}
+        for n, row in enumerate(three_sources[0]["registry"][:60])
+    ]
+    return study.add("visits.csv", rows)
 
 
 def test_a_confirmed_mapping_is_used_in_place_of_the_guess(state, unclear, study, manager):

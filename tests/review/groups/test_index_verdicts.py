@@ -114,3 +114,10 @@ def test_the_desk_names_sources_and_its_votes_last(state, files, study, person, 
     ana.vote(case, "none")
     later = study.change(index.add, [files["deaths"]])
     assert Vote.objects.count() == 1 and len(outcome.labels(later)) == len(outcome.labels(state)) > 0
+
+
+def test_an_earlier_states_sample_hides_nothing_in_the_next(state, files, study, manager):
+    manager.post(reverse("accuracy:draw", args=[state.pk]), {"size": 20, "seed": 1, "after": 0})
+    study.wait()
+    later = study.change(index.add, [files["deaths"]])
+    assert [person_page(manager, each, 0).context["sampled"] for each in (state, later)] == [True, False]

@@ -72,6 +72,13 @@ def test_records_stand_in_time_order_with_their_links(run, manager):
     assert "<b>HER" not in person_page(manager, run, DIED).text + people_page(manager, run).text
 
 
+def test_a_date_that_is_not_compared_orders_the_records_too(study, admissions, manager):
+    rows = [{name: value for name, value in row.items() if name != "died"} for row in admissions]
+    run = study.link(study.add("visits.csv", rows), None)
+    assert "admitted" not in run.asked.columns("a")
+    assert person_page(manager, run, LATE).context["when"] == ["2011-02-01", "2013-07-09", "2016-05-01"]
+
+
 def test_analysts_get_counts_and_no_record(run, analyst, reviewer):
     page = people_page(analyst, run, found="", merge=0)
     assert page.status_code == 200 and "listed" not in page.context and "XIMENES" not in page.text
@@ -115,7 +122,7 @@ def test_a_sampled_record_stands_alone_until_it_is_settled(run, manager, ana):
     others = person_page(manager, run, row_a).context
     assert len(others["records"]) == 2 and not others["doubts"] and not others["listed"]
     assert len(search(manager, run, "zanzibar")) == 2
-    assert "group" not in ana.card(case)
+    assert "one group" not in ana.card(case) and "this side" not in ana.card(case)
     ana.vote(case, "match")
     assert len(person_page(manager, run, drawn).context["records"]) == 3
 
@@ -125,10 +132,10 @@ def test_the_desk_shows_each_sides_group(run, ana, policy, masked):
     policy(masked=masked)
     for _ in range(30):
         case = ana.hand()[0]
-        if "Other records in the group" in (card := ana.cards[case]):
+        if "Other records on this side" in (card := ana.cards[case]):
             break
         ana.vote(case, "skip")
-    company = card.split("Other records in the group")[1].split("</table>")[0]
+    company = card.split("Other records on this side")[1].split("</table>")[0]
     assert ("<td>" in company) is not masked
 
 

@@ -59,6 +59,11 @@ def test_a_split_that_makes_no_sense_is_refused(run, manager, data):
     assert not Vote.objects.exists()
 
 
+def test_ticks_are_not_confirmed_away(run, manager):
+    assert "notice error" in settle(manager, person_page(manager, run, LATE), "merge", other=[SLIP]).text
+    assert not Vote.objects.exists()
+
+
 def test_only_managers_settle(run, reviewer):
     with pytest.raises(PermissionDenied):
         settling.merge(reviewer.user, run, [LATE, ALONE], knew=0)
