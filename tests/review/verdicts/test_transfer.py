@@ -33,7 +33,9 @@ def test_a_data_holder_labels_the_sample_of_an_encoded_run(finish_run, person):
         f"{r['id_a']};{r['id_b']};Non-match\r\n" for r in rows
     )
     boss.upload(as_excel_saves_it.encode("utf-16"))
-    assert outcomes(run) == {TWIN: "non-match", HER_AGAIN: "non-match"}
+    # The key is random, and under some a record is dubious too, which adds its rival to the sheet.
+    asked = {(int(row["row_a"]), int(row["row_b"])) for row in rows}
+    assert asked >= {TWIN, HER_AGAIN} and outcomes(run) == dict.fromkeys(asked, "non-match")
     assert HER_AGAIN not in links(run)
     assert not set(sample) & set(boss.hand())
 
