@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from compute.jit import kernel
 from linkage.pipeline.kinds import aspects_of
 from linkage.pipeline.kinds.kind import EXACT, LEVELS, MISSING, Aspect, Pairs
 from linkage.pipeline.shared.frequencies import agreeing_pairs, tally
@@ -18,10 +19,18 @@ class Strangers:
     implied: list[tuple[int, int, float]]  # (i, j, the chance that strangers who agree on i agree on j)
 
     def complete(self, levels: Array, ratios: Array) -> None:
-        ratios *= self.corrections[np.arange(levels.shape[1]), levels]
-        for finer, coarser, chance in self.implied:
-            both = (levels[:, finer] == EXACT) & (levels[:, coarser] == EXACT)
-            ratios[both, coarser] = np.minimum(ratios[both, coarser], 1 / chance)
+        _complete(levels, ratios, self.corrections, np.array(self.implied).reshape(-1, 3))
+
+
+@kernel(_nrt=False)
+def _complete(levels: Array, ratios: Array, corrections: Array, implied: Array) -> None:
+    for pair in range(len(levels)):
+        for place in range(levels.shape[1]):
+            ratios[pair, place] *= corrections[place, levels[pair, place]]
+        for rule in range(len(implied)):
+            finer, coarser = int(implied[rule, 0]), int(implied[rule, 1])
+            if levels[pair, finer] == EXACT and levels[pair, coarser] == EXACT:
+                ratios[pair, coarser] = min(ratios[pair, coarser], 1 / implied[rule, 2])
 
 
 def study_strangers(random: Pairs, words: Array) -> Strangers:

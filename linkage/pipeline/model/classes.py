@@ -8,7 +8,8 @@ from linkage.pipeline.kinds.kind import EXACT, LEVELS, SLIP, Aspect, Kin
 from linkage.pipeline.shared.results import Array
 
 # The same person, recorded with care, without it, or after moving house; then three sorts of relative.
-CAREFUL, CARELESS, MOVED, NAMESAKE, TWIN, HOUSEHOLD = range(6)
+CLASSES = 6
+CAREFUL, CARELESS, MOVED, NAMESAKE, TWIN, HOUSEHOLD = range(CLASSES)
 PEOPLE, RELATIVES = slice(NAMESAKE), slice(NAMESAKE, None)
 _KIN = {NAMESAKE: Kin.NAMESAKE, TWIN: Kin.TWIN, HOUSEHOLD: Kin.HOUSEHOLD}
 
@@ -38,7 +39,7 @@ class Model:
 
 def prior_model(aspects: list[Aspect], strangers: Array, population: float) -> Model:
     """`strangers` is how random pairs spread over each aspect's levels."""
-    alike, chance = np.zeros((len(aspects), LEVELS, HOUSEHOLD + 1)), np.zeros((len(aspects), HOUSEHOLD + 1))
+    alike, chance = np.zeros((len(aspects), LEVELS, CLASSES)), np.zeros((len(aspects), CLASSES))
     unusual = np.zeros(alike.shape, bool)
     for place, aspect in enumerate(aspects):
         rates, levels, lacking = alike[place], list(aspect.levels), list(aspect.lacking)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from compute.jit import frozen, kernel
-from linkage.pipeline.model.classes import PEOPLE, RELATIVES, Model
+from linkage.pipeline.model.classes import CLASSES, PEOPLE, RELATIVES, Model
 from linkage.pipeline.model.mixture import PRIOR_PAIRS, PRIOR_RECORDS, likeliest_rates, tables, tally
 from linkage.pipeline.shared.results import Array
 
@@ -14,10 +14,11 @@ from linkage.pipeline.shared.results import Array
 class Between(NamedTuple):
     """The pairs of members between pairs of groups. The i-th has `pairs[starts[i]:starts[i+1]]`.
 
-    These are places in the last three arrays.
+    Those are places in the last three arrays.
     """
 
     starts: Array
+    firmness: Array  # for each pair of groups: how many times a disagreement counts, as both repeat it
     pairs: Array
     levels: Array
     ratios: Array
@@ -41,7 +42,9 @@ class Rates:
     def fits(self, between: Between) -> Array:
         """[pairs of groups, classes]: each class's share times its likelihood ratio against strangers."""
         rates = *tables(self.alike, self.chance), frozen(self.shares), frozen(self.stratum)
-        return _fits(rates, frozen(self.changing), Between(*map(frozen, between)))
+        found = np.zeros((len(between.starts) - 1, CLASSES))
+        _fits(rates, frozen(self.changing), Between(*map(frozen, between)), found, np.empty((2, CLASSES)))
+        return found
 
     def refitted(self, prior: Model, between: Between, classes: Array, records: float) -> "Rates":
         """`classes` is the chance of each, for each pair of groups. Their pairs of members share it."""
@@ -75,29 +78,40 @@ def _improved(prior: Model, alike: Array, chance: Array, classes: Array) -> Mode
     return replace(prior, alike=alike, chance=chance, shares=shares)
 
 
-@kernel
-def _fits(rates: tuple[Array, ...], changing: Array, between: Between) -> Array:
+@kernel(_nrt=False)
+def _fits(rates: tuple[Array, ...], changing: Array, between: Between, found: Array, scratch: Array) -> None:
     """Each aspect counts once, as the mean over the pairs that have it: the geometric mean, so that one odd
     member cannot speak for a group; but the arithmetic one for what changes, since any address may fit.
     """
     alike, chance, shares, stratum = rates
-    classes = shares.shape[1]
-    found, mean = np.zeros((len(between.starts) - 1, classes)), np.empty(classes)
+    starts, firmness, pairs, levels, ratios, sources = between
+    sums, products = scratch[0], scratch[1]
     for item in range(len(found)):
-        pairs = between.pairs[between.starts[item] : between.starts[item + 1]]
-        for pair in pairs:
-            for kind in range(classes):
-                found[item, kind] += shares[stratum[between.sources[pair]], kind] / len(pairs)
+        first, end = starts[item], starts[item + 1]
+        for pair in pairs[first:end]:
+            for kind in range(CLASSES):
+                found[item, kind] += shares[stratum[sources[pair]], kind] / (end - first)
         for place in range(len(changing)):
-            known, mean[:] = 0, 0
-            logged = len(pairs) > 1 and not changing[place]
-            for pair in pairs:
-                at, level = stratum[between.sources[pair]], between.levels[pair, place]
-                known += level > 0
-                for kind in range(classes if level else 0):
-                    term = alike[at, place, level, kind] * between.ratios[pair, place]
-                    term += chance[at, place, level, kind]
-                    mean[kind] += np.log(term) if logged else term
-            for kind in range(classes if known else 0):
-                found[item, kind] *= np.exp(mean[kind] / known) if logged else mean[kind] / known
-    return found
+            known = 0
+            for kind in range(CLASSES):
+                sums[kind], products[kind] = 0, 1
+            for pair in pairs[first:end]:
+                level, ratio, at = levels[pair, place], ratios[pair, place], stratum[sources[pair]]
+                if level:
+                    known += 1
+                    for kind in range(CLASSES):
+                        term = alike[at, place, level, kind] * ratio + chance[at, place, level, kind]
+                        sums[kind] += term
+                        products[kind] *= term
+            if known == 1 or (known and changing[place]):
+                for kind in range(CLASSES):
+                    found[item, kind] *= sums[kind] / known
+            elif known:
+                for kind in range(CLASSES):
+                    found[item, kind] *= _mean(products[kind], known, firmness[item])
+
+
+@kernel
+def _mean(product: float, count: int, firmness: float) -> float:
+    logarithm = np.log(min(max(product, 1e-300), 1e300)) / count
+    return np.exp(logarithm * (firmness if logarithm < 0 else 1))

@@ -6,7 +6,6 @@ a source that holds each person once keeps its records apart, and one that holds
 """
 
 from dataclasses import dataclass
-from math import comb
 
 import numpy as np
 
@@ -16,9 +15,6 @@ from linkage.pipeline.shared.results import Array
 
 MANY = 3  # records of one source; more make the same pattern
 IMAGINED = 10  # people who follow the sources' own rates, beside those that were seen
-_WAYS = np.array(
-    [[comb(a + b, a) if a + b <= MANY else 1 for a in range(MANY + 1)] for b in range(MANY + 1)], float
-)
 
 
 @dataclass(frozen=True)
@@ -27,10 +23,13 @@ class Patterns:
     once: Array  # bool, by source: the spec says that it holds no person twice
     seen: Counts | None = None  # by pattern; without it, any two records are one person at 1 in `people`
     shares: Array | None = None  # [sources, MANY + 1]: of people, by how many records they have there
+    further: Array | None = None  # by source: the chance that someone with MANY or more has yet another
     spread: float = 0  # the people whose patterns are those of independent sources
 
     def fitted(self, tallies: Array, weights: Array) -> "Patterns":
         """From a sample of groups, [groups, sources], each of which stands for `weights` people."""
+        beyond = np.maximum(tallies - MANY, 0).sum(axis=0)
+        further = (beyond + 1) / (beyond + (tallies >= MANY).sum(axis=0) + 2)
         tallies, people, unit = np.minimum(tallies, MANY), float(weights.sum()), float(weights.mean())
         shares: Array = np.array([np.bincount(each, weights, MANY + 1) for each in tallies.T])
         shares += np.minimum(unit, people - shares[:, :1] + 1) * 0.5 ** np.arange(MANY + 1)
@@ -40,16 +39,15 @@ class Patterns:
         totals = np.bincount(place, weights)
         seen = count(codes, np.rint(totals - totals / times).astype(np.int32))
         spread = ((totals / times).sum() + IMAGINED * unit) / (1 - shares[:, 0].prod())
-        return Patterns(people, self.once, seen, shares, spread)
+        return Patterns(people, self.once, seen, shares, further, spread)
 
     def odds(self, tallies: Array, one: Array, other: Array) -> Array:
         """Before any value is compared, for each two rows of `tallies`."""
         apart = (tallies[:, self.once][one] * (tallies[:, self.once][other] > 0)).any(axis=1)
         if self.seen is None:
             return np.where(apart, 0, 1 / self.people)
-        clipped = np.minimum(tallies, MANY).astype(np.int8)
         rows = frozen(one, np.int64), frozen(other, np.int64)
-        return ~apart * _odds(self.seen, (self.shares, _WAYS), self.spread, clipped, rows)
+        return ~apart * _odds(self.seen, (self.shares, self.further), self.spread, frozen(tallies), rows)
 
 
 @kernel
@@ -65,7 +63,7 @@ def _codes(tallies: Array) -> Array:
 def _odds(
     seen: Counts, rates: tuple[Array, ...], spread: float, tallies: Array, rows: tuple[Array, ...]
 ) -> Array:
-    (shares, ways), odds = rates, np.ones(len(rows[0]))
+    (shares, further), odds = rates, np.ones(len(rows[0]))
     for pair in range(len(odds)):
         one, other = tallies[rows[0][pair]], tallies[rows[1][pair]]
         for part in range(3):
@@ -73,7 +71,15 @@ def _odds(
             for source in range(len(one)):
                 records = min(one[source] * (part != 0) + other[source] * (part != 1), MANY)
                 code, expected = code + mix(source + 1) * records, expected * shares[source, records]
-                odds[pair] *= ways[one[source], other[source]] if part == 2 else 1
+                odds[pair] *= _ways(one[source], other[source], further[source]) if part == 2 else 1
             expected += count_of(seen, code)
             odds[pair] *= expected if part == 2 else 1 / expected
     return odds
+
+
+@kernel
+def _ways(one: int, other: int, further: float) -> float:
+    """As if the smaller side were one record, since its records are weighed as one."""
+    if not (one and other):
+        return 1.0
+    return (max(one, other) + 1) * (further if one + other > MANY else 1.0)

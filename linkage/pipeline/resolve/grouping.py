@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from linkage.pipeline.decide.rank import doubted, settled
-from linkage.pipeline.encode.stack import LATER, Stack
+from linkage.pipeline.encode.stack import Stack
 from linkage.pipeline.kinds import aspects_of
 from linkage.pipeline.model.groups import Rates
 from linkage.pipeline.model.judge import PLAUSIBLE, effects_of
@@ -38,41 +38,26 @@ class Records:
     touched: Array  # bool: it is new, or has lost a candidate
 
 
-def group(records: Records, edges: Edges, describer: Describer, track: Tracker) -> Belief:
+def group(records: Records, edges: Edges, describer: Describer, track: Tracker) -> None:
     """Gives the edges near a touched record their direction, probability and reason, in place."""
-    ties, sought = records.ties & LATER - 1, records.first == np.arange(len(records.first))
-    live = np.flatnonzero(
-        ((edges.strength > np.log(PLAUSIBLE)) | edges.keyed) & sought[edges.row_b] & sought[edges.row_a]
-    )
+    sought, batches = records.first == np.arange(len(records.first)), _Batches(records, edges, describer)
+    live = np.flatnonzero((edges.strength > np.log(PLAUSIBLE)) | edges.keyed).astype(np.int32)
+    live = live[sought[edges.row_b[live]] & sought[edges.row_a[live]]]
     live = live[
-        np.argsort(strongest_first(edges.strength[live] + 1000 * edges.keyed[live], ties, edges, live))
+        np.argsort(
+            strongest_first(edges.strength[live] + 1000 * edges.keyed[live], records.ties, edges, live)
+        )
     ]
-    web = connect(len(ties), np.column_stack([edges.row_a[live], edges.row_b[live]]), most=BATCH_ROWS)[0]
-    inside = web[edges.row_a[live]] == web[edges.row_b[live]]
-    cut, live = live[~inside], live[inside]
-    touched = np.bincount(web, records.touched, len(web)) > 0
-    cut = cut[touched[web[edges.row_b[cut]]] & ~edges.keyed[cut]]
-    edges.probability[cut], edges.reason[cut], edges.rank[cut] = (
-        0,
-        np.maximum(edges.reason[cut], Reason.WEAK),
-        1,
-    )
-    sums = np.zeros(len(web), np.uint32)
-    np.add.at(sums, web, ties.astype(np.uint32))
-    lot, touched = sums[web] / 2**32, touched[web]  # random, and equal within a web
-    batches = _Batches(records, edges, describer)
+    rows, own, weights = _sample(_webs(records, edges, live, LEARNT_ROWS // 40), sought, edges)
+    order = np.argsort(records.ties[rows], kind="stable")
+    belief = learn(*batches.load(rows[order], own), batches.prior(), weights[order])
 
-    sizes = np.bincount(touched[sought], minlength=2)
-    chance = np.minimum(LEARNT_ROWS / np.count_nonzero(sizes) / np.maximum(sizes, 1), 1)[
-        touched.astype(np.int8)
-    ]
-    drawn = lot < np.maximum(chance, lot[sought].min() + 1e-12)
-    rows = batches.in_order(np.flatnonzero(drawn & sought))
-    belief = learn(*batches.load(rows, live[drawn[edges.row_b[live]]]), batches.prior(), 1 / chance[rows])
-
-    live = live[touched[edges.row_b[live]]]
-    count = np.count_nonzero(np.bincount(web)[web] * touched > 1) // BATCH_ROWS + 1
-    batch = (lot[edges.row_b[live]] * count).astype(np.int16)
+    webs = _webs(records, edges, live, BATCH_ROWS)
+    cut = webs.cut[webs.touched[edges.row_b[webs.cut]] & ~edges.keyed[webs.cut]]
+    edges.probability[cut], edges.rank[cut] = 0, 1
+    edges.reason[cut] = np.maximum(edges.reason[cut], Reason.WEAK)
+    live, count = webs.edges[webs.touched[edges.row_b[webs.edges]]], webs.touched.sum() // BATCH_ROWS + 1
+    batch = (webs.lot[edges.row_b[live]].astype(np.int64) * count >> 32).astype(np.int16)
     live, bounds = live[np.argsort(batch, kind="stable")], np.cumsum([0, *np.bincount(batch)])
     some = (live[start:end] for start, end in pairwise(bounds) if end > start)
     for done, _ in enumerate(ordered_map(lambda own: batches.settle(own, belief), some), 1):
@@ -80,7 +65,42 @@ def group(records: Records, edges: Edges, describer: Describer, track: Tracker) 
     copies = np.flatnonzero((records.first[edges.row_b] == edges.row_a) & (edges.rank > 0))
     for start in range(0, len(copies), BATCH_ROWS):
         batches.settle_copies(copies[start : start + BATCH_ROWS], belief)
-    return belief
+
+
+@dataclass(frozen=True)
+class _Webs:
+    edges: Array  # those within a web, the strongest first
+    cut: Array
+    lot: Array  # uint32, by row: random, and equal within a web
+    touched: Array  # by row: some record of its web is
+
+
+def _webs(records: Records, edges: Edges, live: Array, most: int) -> _Webs:
+    web = connect(len(records.ties), np.column_stack([edges.row_a[live], edges.row_b[live]]), most=most)[0]
+    inside, lot, touched = (
+        web[edges.row_a[live]] == web[edges.row_b[live]],
+        np.zeros(len(web), np.uint32),
+        np.zeros(len(web), bool),
+    )
+    np.add.at(lot, web, records.ties.astype(np.uint32))
+    touched[web[records.touched]] = True
+    return _Webs(live[inside], live[~inside], lot[web], touched[web])
+
+
+def _sample(webs: _Webs, sought: Array, edges: Edges) -> tuple[Array, Array, Array]:
+    """Whole webs, as many touched records as others: the rows, their edges, and how many each stands for."""
+    weights = np.zeros(len(sought), np.float32)
+    strata = [
+        rows
+        for rows in (np.flatnonzero(sought & (webs.touched == each)) for each in (False, True))
+        if len(rows)
+    ]
+    for rows in strata:
+        last = min(LEARNT_ROWS // len(strata), len(rows)) - 1
+        drawn = rows[webs.lot[rows] <= np.partition(webs.lot[rows], last)[last]]
+        weights[drawn] = len(rows) / len(drawn)
+    rows = np.flatnonzero(weights)
+    return rows, webs.edges[weights[edges.row_b[webs.edges]] > 0], weights[rows]
 
 
 def strongest_first(merit: Array, ties: Array, edges: Edges, some: Array | slice) -> Array:
@@ -102,7 +122,7 @@ class _Batches:
         return Belief(Rates.of(model, changing, len(once)), Patterns(model.population, once))
 
     def in_order(self, rows: Array) -> Array:
-        return rows[np.argsort(self.records.ties[rows] & LATER - 1, kind="stable")]
+        return rows[np.argsort(self.records.ties[rows], kind="stable")]
 
     def load(self, rows: Array, own: Array) -> tuple[Members, Graph]:
         stack, order = self.records.stack, np.argsort(rows)

@@ -52,7 +52,10 @@ def join(members: Members, graph: Graph, belief: Belief) -> Grouped:
     rows, keyed = np.arange(len(members)), graph.ends[graph.keyed]
     grouped = Grouped(connect(len(rows), keyed)[0], np.ones(len(graph.ends)), np.zeros(len(graph.ends)))
     grouped = _rounds(members, graph, belief, grouped, wary=False)
-    group, held = grouped.group, _held(choices(members, graph, belief, grouped.group), grouped.group)
+    group, held = (
+        grouped.group,
+        _held(choices(members, graph, belief, grouped.group, lone=False), grouped.group),
+    )
     held[keyed] = 1
     staying = (group[graph.ends[:, 0]] == group[graph.ends[:, 1]]) & (held[graph.ends] > 0.5).all(axis=1)
     surest = np.minimum(grouped.probability, held[graph.ends].min(axis=1))
@@ -60,9 +63,10 @@ def join(members: Members, graph: Graph, belief: Belief) -> Grouped:
     return _rounds(members, graph, belief, grouped, wary=True)
 
 
-def choices(members: Members, graph: Graph, belief: Belief, group: Array) -> Choices:
+def choices(members: Members, graph: Graph, belief: Belief, group: Array, lone: bool = True) -> Choices:
     size, sources = len(members), len(belief.patterns.once)
     codes = distinct((graph.ends.astype(np.int64) * size + group[graph.ends[:, ::-1]]).ravel())
+    codes = codes if lone else codes[np.bincount(group)[group[codes // size]] > 1]
     (record, other), sides = np.divmod(codes, size), members.sides(group, sources)
     alone, speakers = np.eye(sources, dtype=np.int32)[members.source], np.full((size, SPEAKERS), -1, np.int32)
     speakers[:, 0] = np.arange(size)

@@ -15,7 +15,7 @@ from linkage.pipeline.shared.groups import group_places
 from linkage.pipeline.shared.hashing import Numbering
 from linkage.pipeline.shared.results import Array, Reason
 
-SPEAKERS = 8  # of a larger group, the fullest records speak for it
+SPEAKERS = 6  # of a larger group, the fullest records speak for it
 HOLD = 10  # how strongly an index favours the groups that it has, so that ids do not change on a whim
 _AT_ONCE = 1 << 15
 
@@ -89,7 +89,9 @@ class Members:
     def weigh(self, belief: Belief, sides: Sides, one: Array, other: Array) -> Weighed:
         starts, a, b = _member_pairs(frozen(sides.speakers), frozen(one, np.int64), frozen(other, np.int64))
         pairs = self.compared(a, b, sides.tallies.shape[1])
-        between = Between(starts, pairs, self.levels, self.ratios, self._sources)
+        sizes = np.minimum(across(sides.tallies), SPEAKERS)
+        firmness = np.sqrt(np.minimum(sizes[one], sizes[other]))
+        between = Between(starts, firmness, pairs, self.levels, self.ratios, self._sources)
         classes = belief.rates.fits(between)
         classes[:, RELATIVES] /= belief.patterns.people
         person, kin = across(classes[:, PEOPLE]), 1 + across(classes[:, RELATIVES])

@@ -13,7 +13,8 @@ def connect(
 ) -> tuple[Array, Array]:
     """For each record, the first of its group; and for each edge, whether it joined two groups.
 
-    No group gets over `most` records, or both of a pair that is `apart`, except by the `firm` first edges.
+    No two sizeable groups make one of over `most` records, and none gets both of a pair that is `apart`, except
+    by the `firm` first edges.
     """
     return _connect(count, frozen(edges, np.int32), frozen(apart, np.int32).ravel(), most or count, firm)
 
@@ -39,7 +40,7 @@ def _connect(count: int, edges: Array, apart: Array, most: int, firm: int) -> tu
     for edge in range(len(edges)):
         one, other = _root(parent, edges[edge, 0]), _root(parent, edges[edge, 1])
         small, large = (one, other) if size[one] < size[other] else (other, one)
-        allowed = one != other and (edge < firm or size[one] + size[other] <= most)
+        allowed = one != other and (edge < firm or size[one] + size[other] <= most or 50 * size[small] < most)
         guarded = len(apart) and ring[one] >= 0 and ring[other] >= 0
         if allowed and guarded and edge >= firm:
             place = following[ring[small]]

@@ -15,7 +15,7 @@ from compute.jit import frozen, kernel
 from linkage.pipeline.plan.keys import Key, redundant_atoms
 from linkage.pipeline.plan.study import Study
 from linkage.pipeline.search.index import block_pairs, build_blocks
-from linkage.pipeline.search.shards import ShardList, merge, narrowed
+from linkage.pipeline.search.shards import ShardList, earlier, merge, narrowed
 from linkage.pipeline.search.shortlist import KEPT, Pairs
 from linkage.pipeline.search.stream import Search
 from linkage.pipeline.shared.files import read_array
@@ -71,7 +71,7 @@ def search_again(search: Search, studied: Study, found: Pairs) -> Pairs:
             yield hashes
 
     held_rows = np.flatnonzero(wanted) if streams_a else np.arange(len(search.held))
-    held = narrowed(search.held.atoms[:, held_rows])
+    held = narrowed(search.held.atoms.take(held_rows, 1))
     blocks = list(ordered_map(build_blocks, keyed(held, streams_a)))
     held = frozen(held.T)
 
@@ -79,14 +79,15 @@ def search_again(search: Search, studied: Study, found: Pairs) -> Pairs:
         atoms, ties = (read_array(streamed.folder, f"{name}-{shard}") for name in ("atoms", "tie"))
         start, rows = streamed.starts[shard], np.arange(len(ties))
         if not streams_a:
-            atoms = atoms[:, rows := np.flatnonzero(wanted[start : start + len(ties)])]
+            atoms = atoms.take(rows := np.flatnonzero(wanted[start : start + len(ties)]), 1)
         listed, by_row = ShardList(plan, ties, search.held.tie, start), frozen(atoms.T)
+        tied = ties[rows], search.held.tie[held_rows]
         for index, hashes in zip(blocks, keyed(atoms, not streams_a), strict=True):
-            for queries, targets in block_pairs(index, hashes):
+            for met in block_pairs(index, hashes):
+                queries, targets = earlier(plan, tied, *met)
                 merits = _merits((by_row, held), (queries, targets), lessons.gains, lessons.losses)
                 kept = np.flatnonzero(merits >= lessons.least)
-                some = rows[queries[kept]], held_rows[targets[kept]], merits[kept] - lessons.least + 1
-                listed.offer(*listed.wanted(*some))
+                listed.offer(rows[queries[kept]], held_rows[targets[kept]], merits[kept] - lessons.least + 1)
         return listed.pairs()
 
     return merge(plan, ordered_map(in_shard, streamed.shards), count_b)

@@ -7,7 +7,7 @@ import numpy as np
 from compute import Device, share_work
 from linkage.pipeline.plan.plan import PAPER_CUTOFFS
 from linkage.pipeline.search.again import GOOD_SCORE
-from linkage.pipeline.search.shards import ShardList, all_hits, merge
+from linkage.pipeline.search.shards import ShardList, all_hits, earlier, merge
 from linkage.pipeline.search.shortlist import Pairs
 from linkage.pipeline.search.stream import Search
 from linkage.pipeline.shared.files import read_array
@@ -61,7 +61,7 @@ def rescue(search: Search, found: Pairs) -> Rescue:
                 for b, a, s in all_hits(device, held.whole[chosen], whole, plan.search_cutoff)
             )
         for some in hits:
-            best.offer(*best.wanted(*some))
+            best.offer(*earlier(plan, (ties, held.tie), *some))
         rescued[shard] = best.pairs()
         return 1
 

@@ -15,7 +15,7 @@ import numpy as np
 from compute import Device, choose_devices
 from compute.device import Scorer
 from compute.hits import collect
-from compute.jit import frozen
+from compute.jit import frozen, kernel
 from linkage.pipeline.encode.records import Encoded
 from linkage.pipeline.encode.stack import Shards, open_shards
 from linkage.pipeline.plan.keys import Key
@@ -59,7 +59,7 @@ class Comparer:
             self._scorers[device] = device.scorer(plan.scored(held), plan.scoring)
         best = ShardList(plan, records.tie, held.tie, first_row)
         for queries, targets, keyed in self._pairs(device, records):
-            queries, targets = best.wanted(queries, targets)
+            queries, targets = earlier(plan, (records.tie, held.tie), queries, targets)
             if device in self._scorers:
                 scores = self._scorers[device](
                     plan.scored(records), queries, targets, 0 if keyed else plan.floor
@@ -92,13 +92,6 @@ class ShardList:
         self._plan, self._ties, self._held_ties, self._first = plan, ties, held_ties, first_row
         self._best = Shortlist(len(held_ties if plan.streamed == "a" else ties))
 
-    def wanted(self, queries: Array, targets: Array, *more: Array) -> tuple[Array, ...]:
-        """Within one stack, a record's candidates are those before it in the order of their ties."""
-        if not self._plan.spec.dedupe:
-            return queries, targets, *more
-        kept = np.flatnonzero(self._ties[queries] < self._held_ties[targets])
-        return tuple(each[kept] for each in (queries, targets, *more))
-
     def offer(self, queries: Array, targets: Array, scores: Array) -> None:
         kept = np.flatnonzero(scores > 0)
         queries, targets, scores = queries[kept], targets[kept], scores[kept]
@@ -111,6 +104,25 @@ class ShardList:
         pairs = self._best.pairs()
         getattr(pairs, f"row_{self._plan.streamed}")[:] += self._first
         return pairs
+
+
+def earlier(
+    plan: Plan, ties: tuple[Array, Array], queries: Array, targets: Array, *more: Array
+) -> tuple[Array, ...]:
+    """Within one stack, a record's candidates are those before it in the order of their ties."""
+    if not plan.spec.dedupe:
+        return queries, targets, *more
+    kept = _earlier(frozen(ties[0]), frozen(ties[1]), frozen(queries), frozen(targets))
+    return tuple(each.take(kept) for each in (queries, targets, *more))
+
+
+@kernel
+def _earlier(ties: Array, held_ties: Array, queries: Array, targets: Array) -> Array:
+    kept, size = np.empty(len(queries), np.int64), 0
+    for pair in range(len(queries)):
+        kept[size] = pair
+        size += ties[queries[pair]] < held_ties[targets[pair]]
+    return kept[:size]
 
 
 def all_hits(

@@ -36,6 +36,7 @@ Rough = IntEnum("Rough", "EXACT SAME_MONTH ONE_YEAR TWO_YEARS FIVE_YEARS DIFFERE
 _ROUGH_DICE = np.array([-1, 10_000, 7000, 7500, 6000, 3500, 0])
 _YEAR, _CENTURY = 365.25, 36_525
 _LAST_SURE = 2030.0 * _YEAR  # A later birth is a two-digit year that some program put in the wrong century.
+_FIRST_LIVING = 1899.9 * _YEAR  # An earlier birth is a slip sooner than another person in the same files.
 
 
 def span_of(dates: Array) -> tuple[Array, Array]:
@@ -63,7 +64,7 @@ def compare_dates(trait: Trait, pairs: Pairs) -> None:
         dated & (gap > 90 * _YEAR) & (pairs.a[:, trait.word + 1] == pairs.b[:, trait.word + 1])
     )
     levels[apart], pairs.ratios[apart, trait.aspect] = Level.CENTURY * (levels[apart] > 0), 1
-    pairs.doubt(apart, Reason.CENTURY)
+    pairs.doubt(apart[np.minimum(a[0], b[0])[apart] >= _FIRST_LIVING], Reason.CENTURY)
     rows = np.flatnonzero(
         (levels == MISSING) & (pairs.a[:, trait.word + 1] * 1.0 * pairs.b[:, trait.word + 1] != 0)
     )

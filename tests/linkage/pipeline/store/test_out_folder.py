@@ -130,7 +130,7 @@ def test_a_run_still_opens_after_its_spec_was_edited_for_the_next(out):
 
 
 def test_whichever_file_of_a_run_is_damaged_a_command_names_it(out, sample_run, sample_files, capsys):
-    unused = {"effects.npy", "copies.npy"}  # needed only with labels, and for a mart
+    unused = {"effects.npy", "copies.npy", "equivalents.npy"}  # needed only with labels, and for a mart
     stored = [
         f"store/{path.name}"
         for path in (sample_run.folder / "store").glob("[!.]*")
