@@ -112,6 +112,7 @@ def _result(
         subjects = settings.get("subject_a"), settings.get("subject_b")
         plain = isinstance(first, Table) and (second is None or isinstance(second, Table))
         spec = guess_spec(first, second, *subjects) if plain and "fields" not in settings else Spec()  # type: ignore[arg-type]
+    spec = spec.without(settings.pop("without", ()))
     spec = from_dict({key: value for key, value in (to_dict(spec) | settings).items() if value is not None})
     with _folder(out) as folder:
         run.link(first, second, spec, folder, backend=backend, labels=Path(labels) if labels else None)

@@ -140,6 +140,10 @@ class Spec:
                 raise InputError("Field %(field)s needs a column in each file.", field=field.name)
             if {field.layout_a, field.layout_b} - {None, SURNAME_FIRST, *DATE_LAYOUTS}:
                 raise InputError("The date layout of %(field)s must be ymd, dmy or mdy.", field=field.name)
+            if field.tolerance is not None and not 0 <= field.tolerance < 1e12:
+                raise InputError("The tolerance of %(field)s must be 0 or more.", field=field.name)
+            if any("=" not in code for code in (*field.codes_a, *field.codes_b)):
+                raise InputError("Each code of %(field)s must read like M=F.", field=field.name)
             if field.weight is not None and not 0 < field.weight <= 1000:
                 raise InputError("The weight of %(field)s must be above 0, up to 1000.", field=field.name)
 

@@ -113,6 +113,10 @@ def _spec(options: Namespace, a: Source, b: Source | None) -> Spec:
     if len(options.key or ()) > 2 or (options.key_only and not options.key):
         raise InputError("--key takes one column, or A's and then B's; --key-only needs it.")
     subjects = {name: vars(options).get(name) for name in ("subject_a", "subject_b")}
+    if any(subjects.values()) and (options.spec or isinstance(a, EncodedFile)):
+        raise InputError(
+            "--subject-a and --subject-b guide the guess, so they cannot change a spec's fields."
+        )
     if options.spec:
         spec = read_spec(options.spec)
     elif isinstance(a, EncodedFile) or isinstance(b, EncodedFile):

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkage.pipeline.errors import InputError
+from linkage.pipeline.errors import InputError, Message
 from linkage.pipeline.kinds import kind_of
 from linkage.pipeline.kinds.kind import Habits, Sampled
 from linkage.pipeline.read import Table
@@ -30,6 +30,10 @@ class Survey:
             f.name: {"codes": f.codes(side), "turned": f.layout(side) == SURNAME_FIRST} for f in spec.fields
         }
         return Survey(self.rows, {name: {**self.habits[name], **habits} for name, habits in said.items()})
+
+    @property
+    def warnings(self) -> list[Message]:
+        return [Message(**habits["warning"]) for habits in self.habits.values() if "warning" in habits]
 
     def clean(self, field: Field, values: pa.Array) -> pa.Array:
         return kind_of(field).cleaned(field, values, self.habits[field.name])

@@ -10,6 +10,7 @@ from linkage.pipeline.decide.cutoffs import SURE, starting_cutoffs
 from linkage.pipeline.decide.rules import ruled_zones
 from linkage.pipeline.errors import Message
 from linkage.pipeline.examine.examiner import Examined
+from linkage.pipeline.kinds import on_key_alone, own_name
 from linkage.pipeline.kinds.kind import MISSING
 from linkage.pipeline.model.classes import Model
 from linkage.pipeline.model.judge import judge, rule_strengths
@@ -51,6 +52,7 @@ def rank(plan: Plan, studied: Study, pairs: Examined, prior: Model | None) -> Ra
         rules = rule_strengths(studied.traits, judged.model, pairs.levels)
         start = np.array(plan.weights, float)
         weights = as_weights(studied, fit_weights(start, pairs.dice[leading], probability[leading]))
+        pairs.doubts[judged.died_before] = np.maximum(pairs.doubts[judged.died_before], Reason.IMPOSSIBLE)
         reason = doubted(probability, judged.related, pairs.doubts)
     score, forced = scored(spec, pairs, weights if prior else None)
     merit = probability + 1e-12 * np.log(judged.odds) if prior else plain_merit(score, forced)
@@ -79,7 +81,9 @@ def rank(plan: Plan, studied: Study, pairs: Examined, prior: Model | None) -> Ra
         cutoffs = starting_cutoffs(score[best], probability[best], demoted, judged.people, plan.floor)
     head = np.repeat(order[starts], np.diff(starts, append=len(pairs)))
     copies = (np.minimum(same[order], same[head]) >= SURE) | (pairs.content_a[order] == pairs.content_a[head])
-    copies &= (order != head) & (reason[order] < Reason.IMPOSSIBLE)
+    # Without a given name or a key, nothing tells a second record of someone from their twin's.
+    named = pairs.keyed | (pairs.dice[:, 0] >= 0 if own_name(studied.traits) else False)
+    copies &= (order != head) & (reason[order] < Reason.IMPOSSIBLE) & named[order] & named[head]
     effects = None if effects is None else effects[order]
     cutoffs = with_given_cutoffs(spec, cutoffs)
     return Ranked(
@@ -89,7 +93,7 @@ def rank(plan: Plan, studied: Study, pairs: Examined, prior: Model | None) -> Ra
 
 def scored(spec: Spec, pairs: Examined, weights: Weights | None) -> tuple[Array, Array]:
     """Each pair's score, and the zone that the rules or a veto force on it. No weights without a model."""
-    whole = pairs.whole if spec.fields or not spec.key_a else np.full(len(pairs), TOP_SCORE, np.int16)
+    whole = pairs.whole if not on_key_alone(spec) else np.full(len(pairs), TOP_SCORE, np.int16)
     forced = np.full(len(pairs), UNFORCED, np.int8)
     if spec.method is Method.RULES:
         forced = ruled_zones(spec, pairs.similarity)

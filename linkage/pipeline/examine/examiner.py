@@ -10,6 +10,7 @@ from linkage.pipeline.encode.records import Encoded
 from linkage.pipeline.examine.strangers import study_strangers
 from linkage.pipeline.kinds import aspects_of, kind_of, own_name, traits_of
 from linkage.pipeline.kinds.kind import Pairs, Trait
+from linkage.pipeline.kinds.life import deaths_of
 from linkage.pipeline.kinds.name import commonness
 from linkage.pipeline.plan.keys import Key
 from linkage.pipeline.plan.plan import Plan
@@ -37,6 +38,7 @@ class Examined(Columns):
     similarity: Array  # the same by field
     whole: Array  # the Dice of the whole filters, unless the method is `weighted`
     commonness: Array
+    died_b: Array  # the day, or 0
     levels: Array  # these three as in `Pairs`; no columns unless the method is `weighted`
     ratios: Array
     doubts: Array
@@ -80,7 +82,7 @@ class Examiner:
             rescued=pairs.rescued,
             keyed=(a.key == b.key) & (b.key != 0) & (found.doubts != Reason.VETOED),
             blocks=_shared_blocks(self.plan.keys, a.atoms, b.atoms), dice=found.dice,
-            similarity=similarity, whole=whole, commonness=common,
+            similarity=similarity, whole=whole, commonness=common, died_b=deaths_of(traits, b.numbers),
             levels=found.levels[:, kept], ratios=found.ratios[:, kept], doubts=found.doubts,
         )  # fmt: skip
 

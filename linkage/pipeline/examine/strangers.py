@@ -11,6 +11,10 @@ from linkage.pipeline.shared.frequencies import agreeing_pairs, tally
 from linkage.pipeline.shared.hashing import hash_rows
 from linkage.pipeline.shared.results import Array
 
+# What cannot be must count against a link even where strangers seldom show it, as when all the deaths follow
+# the last visit. So they are taken to show it at least this often.
+LEAST_BROKEN = 0.25
+
 
 @dataclass(frozen=True)
 class Strangers:
@@ -38,9 +42,14 @@ def study_strangers(random: Pairs, words: Array) -> Strangers:
     # In small files a random pair is now and then one person, and then far more alike than any other.
     unrelated = np.log(random.ratios).sum(axis=1) < np.log(100 * len(random.ratios))
     columns = aspects_of(random.traits), random.levels[unrelated].T, random.ratios[unrelated].T
-    shares, corrections = zip(*map(_spread, *columns), strict=True)
+    shares, corrections = map(np.array, zip(*map(_spread, *columns), strict=True))
+    for trait in random.traits:
+        for aspect, level in trait.kind.rules:
+            at = trait.aspect + aspect, level
+            shares[at] = max(shares[at], LEAST_BROKEN)
+            corrections[at] = 1 / shares[at]
     places = [(t.aspect, words[:, t.word]) for t in random.traits if any(a.moved for a in t.kind.aspects)]
-    return Strangers(np.array(shares), np.array(corrections, np.float32), _implied(places))
+    return Strangers(shares, corrections.astype(np.float32), _implied(places))
 
 
 def _spread(aspect: Aspect, levels: Array, ratios: Array) -> tuple[Array, Array]:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 
+from linkage.pipeline.errors import InputError
 from linkage.pipeline.guess.values import Sample
 from linkage.pipeline.kinds import KINDS
 from linkage.pipeline.kinds.headers import EVENT, ROW_ID, Meaning, meaning
@@ -35,13 +36,13 @@ class Columns:
         head = table.head(SAMPLE_ROWS)
         samples = _refined([Sample(column, head[column]) for column in table.columns])
         if subject:
+            if not any(s.meaning and s.meaning.subject == f"{subject}_name" for s in samples):
+                raise InputError(
+                    "No column of %(file)s was recognised as the mother's name.", file=table.name
+                )
             _about_relative(samples, subject)
         dates = [s for s in samples if s.meaning in (None, EVENT) or s.meaning.subject in _EVENTS]
-        # The date at which an age was recorded, if only one column could be that.
-        dates = [sample for sample in dates if sample.shape == "date"]
-        self.when = [s for s in dates if s.meaning and s.meaning.subject == "death_date"] or dates * (
-            len(dates) == 1
-        )
+        self._dates = [sample for sample in dates if sample.shape == "date"]
         self.id = _id_column(samples)
         self.known: dict[str, list[Sample]] = defaultdict(list)
         self.unknown: list[Sample] = []
@@ -52,6 +53,13 @@ class Columns:
                 self.unknown.append(sample)
             elif sample.meaning.kind is not None:
                 self.known[sample.meaning.subject].append(sample)
+
+    def when(self, age: Sample) -> list[Sample]:
+        """When an age was recorded: the date that its header names, the death, or the only date."""
+        words = {word[:5] for word in age.words.split() if len(word) > 3}
+        named = [s for s in self._dates if words & {word[:5] for word in s.words.split()}]
+        deaths = [s for s in self._dates if s.meaning and s.meaning.subject == "death_date"]
+        return (named or deaths or self._dates * (len(self._dates) == 1))[:1]
 
     def has(self, *subjects: str) -> bool:
         return all(self.known.get(subject) for subject in subjects)
@@ -67,8 +75,7 @@ def _about_relative(samples: list[Sample], relative: str) -> None:
         if about is None or about.subject == "birth_date":  # A mother is alive at her child's birth.
             sample.meaning = Meaning("alive_date", "alive_date") if about else EVENT
         elif about.subject.startswith(f"{relative}_"):
-            subject = about.subject.removeprefix(f"{relative}_")
-            sample.meaning = Meaning(subject, "full_name" if subject == "name" else about.kind)
+            sample.meaning = about.own
         elif about.kind and about.subject not in _HOME:
             sample.meaning = EVENT
 

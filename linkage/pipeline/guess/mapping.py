@@ -72,7 +72,7 @@ def _ages(left: Columns, right: Columns) -> Iterator[Field]:
     sides, born = (left, right), [_fullest(side.known.get("birth_date", [])) for side in (left, right)]
     ages = [_fullest(side.take("age")) for side in sides]
     aged = [
-        age + side.when[:1] if age and side.when and not (dates and dates[0].complete) else []
+        age + side.when(age[0]) if age and side.when(age[0]) and not (dates and dates[0].complete) else []
         for side, age, dates in zip(sides, ages, born, strict=True)
     ]
     a, b = (one or other for one, other in zip(aged, born, strict=True))

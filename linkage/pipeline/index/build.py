@@ -29,6 +29,7 @@ from linkage.pipeline.index.sources import (
     moved_rows,
 )
 from linkage.pipeline.job import Job
+from linkage.pipeline.kinds import on_key_alone
 from linkage.pipeline.plan.alignment import aligned_sources
 from linkage.pipeline.plan.costs import preview_of
 from linkage.pipeline.plan.plan import PAPER_CUTOFFS, make_plan, with_given_cutoffs
@@ -164,6 +165,7 @@ def _read(update: Update, job: Job) -> tuple[Stack, dict[str, Listing], list[Mes
     for name, spool in stack.spools.items():
         listings[name] = update.listings[name] | {"rows": spool.rows}
         if spool.stem in read:
+            warnings += spool.survey.warnings
             write_marks(spool, name if spec.sources else "")
         if name in update.given:
             listings[name]["sha256"] = (
@@ -203,11 +205,7 @@ def _loose(edges: Columns, describer: Describer, stack: Stack, first: Array, lab
         stack.take, stack.take, Gathered(a, b, np.ones(len(a), bool), np.zeros(len(a), bool))
     )
     # On a key alone, records that have none are all alike.
-    return (
-        found
-        if describer.studied.traits or not stack.spec.key_a or stack.encoded
-        else found.take(found.keyed | (np.arange(len(a)) >= len(rows)))
-    )
+    return found.take(found.keyed | (np.arange(len(a)) >= len(rows)) | (not on_key_alone(stack.spec)))
 
 
 def _input(listing: Listing, spec: Spec) -> Input:

@@ -10,7 +10,7 @@ from linkage.pipeline.errors import InputError
 from linkage.pipeline.guess.columns import Columns
 from linkage.pipeline.guess.sources import entry_of, mapped, merged, with_checks
 from linkage.pipeline.index.sources import as_source, listings
-from linkage.pipeline.kinds import graded_fields
+from linkage.pipeline.kinds import graded_fields, on_key_alone
 from linkage.pipeline.kinds.requirement import with_requirements
 from linkage.pipeline.read import Table
 from linkage.pipeline.shared.stored import StoredRun
@@ -40,7 +40,7 @@ def spec_of(
         for name in names:
             spec = spec.with_source(replace(spec.source(name) or SourceSpec(name), key=spec.key_a))
         return _of(spec, names)
-    key_only = bool(spec.key_a) and not graded_fields(spec) and bool(own or before or "fields" in settings)
+    key_only = on_key_alone(spec) and bool(own or before or "fields" in settings)
     template = entry_of("", spec) if described and graded_fields(spec) else None
     spec = with_requirements(spec)
     # In the order of their names, so that the fields do not depend on the order of the files.

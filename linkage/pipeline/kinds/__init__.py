@@ -89,3 +89,7 @@ def graded_fields(spec: Spec) -> list[Field]:
     """Those that have a Bloom filter, and so a part in the score."""
     graded = [f for trait in traits_of(spec) for f in trait.fields if trait.parts[kind_of(f).parts_of(f)]]
     return [field for field in spec.fields if field in graded]
+
+
+def on_key_alone(spec: Spec) -> bool:
+    return bool(spec.key_a) and not graded_fields(spec)

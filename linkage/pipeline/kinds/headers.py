@@ -1,7 +1,7 @@
 """What a column's header says it holds, in English, Portuguese and health systems' short forms."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from anyascii import anyascii
@@ -15,6 +15,7 @@ from linkage.pipeline.kinds.kind import Kind
 class Meaning:
     subject: str  # also the field's name
     kind: str | None = None  # None for what is never compared
+    own: "Meaning | None" = field(default=None, compare=False)  # of a relative's column: what it is to them
 
 
 ROW_ID = Meaning("id")
@@ -29,7 +30,7 @@ _FILLER_WORDS = re.compile(
 )
 
 _RELATIVES = {
-    "mother": r"mae\b|\b(?:mothers?|mom|mum|madre|genitora|filiacao 1)\b|^mother",
+    "mother": r"mae\b|\b(?:mothers?|mom|mum|madre|genitora|filiacao 1|maternal|(?<=idade )materna)\b|^mother",
     "father": r"(?:\b|nome?|nm)pai\b|\b(?:fathers?|dad|padre|genitor|filiacao 2)\b|^father",
     "spouse": r"\b(?:spouse|husband|wife|partner|conjuge|espos[ao])\b",
     "employer": r"\b(?:employer|empregador|company|school|escola)\b",
@@ -79,7 +80,7 @@ def meaning(header: str) -> Meaning | None:
             return _of_relative(relative, _bare(re.sub(pattern, " ", bare)))
     found = _subject(bare or ("name" if re.search(r"pa[ct]ient|pessoa|person", text) else ""))
     # A kind that checks its values too may have a word of an event in its header: date of death, weight.
-    checked = found and KINDS[str(found.kind)].values != Kind.values
+    checked = found and (KINDS[str(found.kind)].values != Kind.values or found.subject == "age")
     return (
         EVENT
         if re.search(_EVENT, text) and not (checked or re.search("marital|^nomernasc$", text))
@@ -106,9 +107,9 @@ def _of_relative(relative: str, rest: str) -> Meaning:
     if own is None or KINDS[str(own.kind)].values != Kind.values:
         return EVENT
     if KINDS[str(own.kind)].alone:
-        return Meaning(f"{relative}_{own.subject}", "text")
+        return Meaning(f"{relative}_{own.subject}", "text", own)
     if relative == "employer":
         return Meaning(f"employer_{own.subject}", "text")
     if own.subject in ("name", "given_name", "middle_name", "surname"):
-        return Meaning(f"{relative}_name", "mother_name" if relative == "mother" else "other_name")
-    return Meaning(f"{relative}_{own.subject}", own.kind)
+        return Meaning(f"{relative}_name", "mother_name" if relative == "mother" else "other_name", own)
+    return Meaning(f"{relative}_{own.subject}", own.kind, own)

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from linkage.pipeline.errors import Message
 from linkage.pipeline.kinds.date import DATE
-from linkage.pipeline.kinds.date.reading import DATED, day_numbers, read_dates, show_dates
+from linkage.pipeline.kinds.date.reading import DATED, as_iso, day_numbers, read_dates, show_dates
 from linkage.pipeline.kinds.kind import Aspect, Habits, Kin, Kind, Pairs, Sampled, Trait, Typed
 from linkage.pipeline.shared.bloom import Slots
 from linkage.pipeline.shared.results import Array, Reason
@@ -49,7 +49,7 @@ class Event(Kind):
     }
 
     def survey(self, field: Field, sampled: Sampled) -> Habits:
-        return {"layout": DATE.layout(field, sampled)}
+        return {"layout": (layout := DATE.layout(field, sampled))} | DATE.mixture(field, sampled, layout)
 
     def dates(self, field: Field, values: pa.Array, habits: Habits) -> Array:
         """Many people do share the date of a campaign or a disaster, so no date is taken for a filler."""
@@ -60,6 +60,9 @@ class Event(Kind):
 
     def unreadable(self, values: pa.Array, habits: Habits) -> int:
         return int((read_dates(values, habits["layout"]) == 0).sum())
+
+    def lined_up(self, field: Field, a: str, b: str) -> tuple[str, str]:
+        return as_iso(a, field.layout_a), as_iso(b, field.layout_b)
 
     def gather(self, field: Field, fields: Sequence[Field]) -> Trait:
         return Trait("life", ALIVE, tuple(each for each in fields if each.kind in (ALIVE.key, DEATH.key)))
@@ -100,6 +103,12 @@ class Death(Event):
 def _order(earlier: Array, later: Array) -> Array:
     """0 where either is missing."""
     return (1 + np.searchsorted([-YEAR, 0, GRACE, YEAR], earlier - later)) * (earlier * later > 0)
+
+
+def deaths_of(traits: tuple[Trait, ...], numbers: Array) -> Array:
+    """Each record's day of death, or 0."""
+    places = [trait.number + 2 for trait in traits if trait.kind is ALIVE]
+    return numbers[:, places].sum(axis=1, dtype=np.int32)
 
 
 ALIVE, DEATH = KINDS = Event(), Death()

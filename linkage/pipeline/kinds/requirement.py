@@ -9,10 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkage.pipeline.errors import InputError, Message
+from linkage.pipeline.kinds import contact
 from linkage.pipeline.kinds.date import DATE
 from linkage.pipeline.kinds.date.reading import looks_dated, read_dates
 from linkage.pipeline.kinds.kind import Habits, Kind, Pairs, Sampled, Trait, Typed
 from linkage.pipeline.kinds.number import read_decimals
+from linkage.pipeline.kinds.sex import SEX
 from linkage.pipeline.shared.bloom import Slots
 from linkage.pipeline.shared.results import Array, Reason
 from linkage.pipeline.shared.text import hash_texts
@@ -26,6 +28,7 @@ TESTS = {
     ">": operator.gt,
     "=": operator.eq,
 }
+_COMPARED: dict[str | None, Kind] = {kind.key: kind for kind in (*contact.KINDS, SEX)}
 _RULE = re.compile(rf"\s*([ab])\.(.+?)\s*({'|'.join(TESTS)})=?\s*([ab])\.(.+?)\s*")
 
 
@@ -52,6 +55,15 @@ def with_requirements(spec: Spec) -> Spec:
     return replace(spec, fields=tuple(fields), require=())
 
 
+def _kind_named(column: str) -> Kind | None:
+    """Postcodes, phones and sexes are equal however each file writes them."""
+    header = re.sub(r"[\W_]+", " ", column.lower())
+    fitting = (
+        k for k in _COMPARED.values() if any(re.fullmatch(each, header) for each in k.headers.values())
+    )
+    return next(fitting, None)
+
+
 class Requirement(Kind):
     key, title = "requirement", Message("Requirement")
     heading, has_layout, offered, checked = title, True, False, True
@@ -65,6 +77,8 @@ class Requirement(Kind):
             raise InputError(
                 "The spec's %(name)s must be one of: %(choices)s.", name="test", choices=" ".join(TESTS)
             )
+        if field.test in ("=", "!=") and field.a and (about := _kind_named(field.a[0])):
+            return {"holds": "text", "kind": about.key, **about.survey(field, sampled)}
         if looks_dated(given):
             return {"holds": "dates", "layout": DATE.layout(field, sampled)}
         if not len(given) or np.isfinite(read_decimals(given)).mean() > 0.5:
@@ -88,7 +102,14 @@ class Requirement(Kind):
             return np.array(
                 [np.isfinite(numbers := read_decimals(values)), np.nan_to_num(numbers * 1000).round()]
             )
-        return np.array([pc.not_equal(text := self.clean(field, values, habits), ""), hash_texts([text])])
+        return np.array(
+            [
+                pc.not_equal(
+                    text := _COMPARED.get(habits.get("kind"), self).clean(field, values, habits), ""
+                ),
+                hash_texts([text]),
+            ]
+        )
 
     def encode(self, values: pa.Array, to: Slots) -> None:
         to.numbers[:] = values.T

@@ -9,7 +9,7 @@ from linkage.pipeline.errors import Message
 from linkage.pipeline.examine.examiner import Examined
 from linkage.pipeline.kinds import traits_of
 from linkage.pipeline.kinds.kind import MISSING, Trait
-from linkage.pipeline.kinds.life import DEATH
+from linkage.pipeline.kinds.life import DEATH, GRACE
 from linkage.pipeline.model.classes import PEOPLE, RELATIVES, Model
 from linkage.pipeline.model.mixture import Evidence, across, explain, fits, rounds
 from linkage.pipeline.shared.groups import group_numbers, group_starts, leaders
@@ -33,6 +33,7 @@ class Judged:
     same: Array  # the chance that this is the person, whatever the other candidates are
     related: Array  # the chance that the two are relatives
     effects: Array  # float16[pairs, traits]: log-odds
+    died_before: Array  # pairs whose A record has another death, or as likely a one
 
 
 def plausible(model: Model, pairs: Examined) -> Array:
@@ -63,10 +64,25 @@ def judge(spec: Spec, prior: Model, pairs: Examined, count_b: int) -> Judged:
         )[best]
         probability = np.minimum(probability, 1 - likeliest[record])
         probability[best] = likeliest
+    twice = _died_twice(pairs, probability, found.odds) if dies and not spec.one_to_one else np.empty(0, int)
     effects = effects_of(traits_of(spec), model, pairs.levels, pairs.ratios)
     return Judged(
-        model, count_b, first, probability, odds, same, across(found.classes[:, RELATIVES]), effects
+        model, count_b, first, probability, odds, same, across(found.classes[:, RELATIVES]), effects, twice
     )
+
+
+def _died_twice(pairs: Examined, probability: Array, odds: Array) -> Array:
+    """Of deaths over a month apart, the likeliest stays linked. Changes `probability` in place."""
+    linked = np.flatnonzero((probability > 0.5) & (pairs.died_b > 0))
+    linked = linked[np.lexsort((-odds[linked], pairs.row_a[linked]))]
+    person = group_numbers(pairs.row_a[linked])
+    best = linked[group_starts(person)][person]
+    other = abs(pairs.died_b[linked] - pairs.died_b[best]) > GRACE
+    share = odds[linked] / (odds[best] + np.bincount(person, odds[linked] * other)[person])
+    probability[linked] *= np.where(
+        other, np.minimum(share, 0.49), np.maximum(np.where(linked == best, share, 1), 0.5)
+    )
+    return linked[other | (linked == best) & (share < 0.9)]
 
 
 def _one_of_each(pairs: Examined, odds: Array, record: Array) -> Array:

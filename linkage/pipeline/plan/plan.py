@@ -7,7 +7,7 @@ import numpy as np
 
 from compute import Weights
 from linkage.pipeline.encode.records import Encoded
-from linkage.pipeline.kinds import traits_of
+from linkage.pipeline.kinds import on_key_alone, traits_of
 from linkage.pipeline.plan.keys import (
     Key,
     show_key,
@@ -62,7 +62,7 @@ def load_plan(folder: Path) -> Plan:
 
 def make_plan(studied: Study) -> Plan:
     spec, traits, keys = studied.spec, studied.traits, studied.keys
-    search_all = (spec.exhaustive and keys != [()]) or (not traits and (bool(spec.fields) or not spec.key_a))
+    search_all = (spec.exhaustive and keys != [()]) or (not traits and not on_key_alone(spec))
     if spec.method is Method.WEIGHTED:
         floor = LARGE_FLOOR if studied.count_a >= LARGE_FILE else SMALL_FLOOR
         floor = min(floor, floor if spec.lower is None else spec.lower)

@@ -13,8 +13,8 @@ def connect(
 ) -> tuple[Array, Array]:
     """For each record, the first of its group; and for each edge, whether it joined two groups.
 
-    No two sizeable groups make one of over `most` records, and none gets both of a pair that is `apart`, except
-    by the `firm` first edges.
+    No two sizeable groups make one of over `most` records, and none gets both of a pair that is `apart`,
+    except by the `firm` first edges.
     """
     return _connect(count, frozen(edges, np.int32), frozen(apart, np.int32).ravel(), most or count, firm)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from compute.jit import on_compile
 from linkage.pipeline.encode.files import EncodedFile, encode_file, open_source, read_key, side_of
 from linkage.pipeline.errors import InputError
+from linkage.pipeline.kinds import graded_fields
 from linkage.pipeline.read import open_table
 from linkage.pipeline.spec import DATE_LAYOUTS, SIDES, read_spec
 from pareia.cli.linking import COMPILING, with_dates
@@ -45,5 +46,8 @@ def run(arguments: Namespace) -> None:
     with on_compile(lambda: print(COMPILING, file=sys.stderr)):
         rows = encode_file(table, spec, side, key, arguments.out)
     print(f"Encoded {rows:,} records into {arguments.out}, as side {side} of the spec.")
-    print(f"Encoded: {', '.join(column for column in spec.columns(side) if column != spec.id_column(side))}")
+    used = spec.with_fields(tuple(graded_fields(spec))).columns(side)
+    print(f"Encoded: {', '.join(column for column in used if column != spec.id_column(side))}")
+    if others := [column for column in spec.columns(side) if column not in used]:
+        print(f"Left out, since an encoded file cannot hold them: {', '.join(others)}")
     print(f"Handed over as it is: {spec.id_column(side) or 'no column'}")

@@ -8,20 +8,24 @@ from pathlib import Path
 from linkage.pipeline.clean.profile import Count, Profile, profile
 from linkage.pipeline.guess.mapping import guess_spec
 from linkage.pipeline.read import open_table
-from linkage.pipeline.spec import read_spec
+from linkage.pipeline.spec import DATE_LAYOUTS, read_spec
+from pareia.cli.linking import with_dates
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--spec", type=Path, help="the fields to report on; guessed when absent")
     parser.add_argument("--side", choices=["a", "b"], default="a", help="which of the spec's files this is")
+    parser.add_argument(
+        "--dates", choices=DATE_LAYOUTS, help="the order of dates that could be read two ways"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON instead of text")
 
 
 def run(arguments: argparse.Namespace) -> None:
     table = open_table(arguments.file)
     spec = read_spec(arguments.spec) if arguments.spec else guess_spec(table, None)
-    found = profile(table, spec, arguments.side)
+    found = profile(table, with_dates(spec, arguments.dates), arguments.side)
     print(json.dumps(asdict(found), indent=2) if arguments.json else _as_text(table.name, found))
 
 

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +13,10 @@ from linkage.pipeline.errors import Message
 from linkage.pipeline.kinds.code import CODE
 from linkage.pipeline.kinds.date.comparing import Level, Rough, compare_dates, encode_dates, span_of
 from linkage.pipeline.kinds.date.reading import (
+    as_iso,
     find_fillers,
     layout_votes,
+    mixes_layouts,
     read_dates,
     read_numbers,
     settle_layout,
@@ -24,7 +27,9 @@ from linkage.pipeline.kinds.kind import Aspect, Habits, Kin, Kind, Pairs, Sample
 from linkage.pipeline.shared.bloom import Slots
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.text import bytes_of
-from linkage.pipeline.spec import DATE_LAYOUTS, Field
+from linkage.pipeline.spec import DATE_LAYOUTS, Field, Side
+
+_WHOLE_DATE = r"\d\S{3,}.*|\S+ \S+ \d{2,4}\b.*"
 
 
 class Date(Kind):
@@ -62,7 +67,22 @@ class Date(Kind):
             "fillers": fillers,
             "centuries": 2 * short <= given,
             "partly": 2 * serial <= given,
-        }
+        } | self.mixture(field, sampled, layout)
+
+    def mixture(self, field: Field, sampled: Sampled, layout: str) -> dict[str, Any]:
+        if not (share := mixes_layouts(layout_votes(sampled.records[field.name])) / len(sampled.records)):
+            return {}
+        warning = Message(
+            "Column %(column)s of %(file)s has both dmy and mdy dates. The %(share)s that could be either "
+            "were read as %(layout)s, so their day and month may be swapped.",
+            {
+                "column": sampled.column(field),
+                "file": sampled.file,
+                "share": f"{share:.0%}",
+                "layout": layout,
+            },
+        )
+        return {"warning": asdict(warning)}
 
     def dates(self, field: Field, values: pa.Array, habits: Habits) -> Array:
         """YYYYMMDD as integers; 0 for what is missing, impossible or a filler."""
@@ -82,11 +102,7 @@ class Date(Kind):
         """14041999 cannot be read against 1999-04-14, so dates typed in two ways are shown in one."""
         if field.layout_a == field.layout_b and re.sub(r"\d", "0", a) == re.sub(r"\d", "0", b):
             return a, b
-        a, b = (
-            show_dates(read_dates(pa.array([text]), layout or "dmy"))[0].as_py() or text
-            for text, layout in ((a, field.layout_a), (b, field.layout_b))
-        )
-        return a, b
+        return as_iso(a, field.layout_a), as_iso(b, field.layout_b)
 
     def gather(self, field: Field, fields: Sequence[Field]) -> Trait:
         ages = (each for each in fields if each.kind == AGE.key and _beside(each, field))
@@ -139,7 +155,7 @@ class Age(Date):
     """An age and the date at which it was recorded, in two columns; or, in one, the birth date."""
 
     key, title = "age", Message("Age, and the date it was recorded")
-    headers = {"age": r".*\b(?:age|idade\w*|edad)\b.*"}
+    headers = {"age": r"(?!.*gest).*\b(?:age|idade\w*|edad)\b.*"}
 
     def survey(self, field: Field, sampled: Sampled) -> Habits:
         if len(field.columns(sampled.side)) == 1:
@@ -178,7 +194,15 @@ class Age(Date):
         return len(values)
 
     def lined_up(self, field: Field, a: str, b: str) -> tuple[str, str]:
-        return a, b
+        """As `40 (2021-03-09)`."""
+
+        def shown(text: str, side: Side) -> str:
+            if len(field.columns(side)) < 2:
+                return as_iso(text, field.layout(side))
+            age, _, when = text.partition(" ")
+            return f"{age} ({as_iso(when, field.layout(side))})" if when else text
+
+        return shown(a, "a"), shown(b, "b")
 
     def gather(self, field: Field, fields: Sequence[Field]) -> Trait:
         dates = (each for each in fields if each.kind == DATE.key and _beside(each, field))
@@ -192,7 +216,7 @@ def _beside(one: Field, other: Field) -> bool:
 
 def _age_and_date(values: pa.Array) -> tuple[Array, pa.Array]:
     """An age is -1 where missing."""
-    found = pc.extract_regex(values, r"^(?P<age>\d{1,4})(?:[.,]\d+)? (?P<date>\S{4,}.*)$")
+    found = pc.extract_regex(values, rf"^(?P<age>\d{{1,4}})(?:[.,]\d+)? (?P<date>{_WHOLE_DATE})$")
     ages, dates = (pc.fill_null(part, blank) for part, blank in zip(found.flatten(), ("-1", ""), strict=True))
     return ages.cast(pa.int32()).to_numpy(), dates
 

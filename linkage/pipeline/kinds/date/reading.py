@@ -66,6 +66,8 @@ def layout_votes(values: pa.Array) -> Array:
 
 def settle_layout(votes: Array, given: str | None, file: str, column: str) -> str:
     """A `given` layout holds unless the values plainly have another, as when one option serves two files."""
+    if given not in (None, *DATE_LAYOUTS):
+        raise InputError("The date layout of %(field)s must be ymd, dmy or mdy.", field=column)
     if not votes[1:].any():
         return given or "dmy"
     fits = np.array([[subset >> layout & 1 for subset in range(8)] for layout in range(3)], bool)
@@ -73,7 +75,7 @@ def settle_layout(votes: Array, given: str | None, file: str, column: str) -> st
     only_best, only_second = (votes[fits[x] & ~fits[y]].sum() for x, y in ((best, second), (second, best)))
     if given and 3 * votes[fits[DATE_LAYOUTS.index(given)]].sum() >= 2 * votes[fits[best]].sum():
         return given
-    if votes[fits[second]].sum() and only_best <= 5 * only_second:
+    if votes[fits[second]].sum() and only_best <= 5 * only_second and not mixes_layouts(votes):
         raise InputError(
             "The dates of column %(column)s in %(file)s could be %(one)s or %(other)s. Say which: in the "
             "mapping, in the spec, or with --dates.",
@@ -83,6 +85,17 @@ def settle_layout(votes: Array, given: str | None, file: str, column: str) -> st
             other=DATE_LAYOUTS[second],
         )
     return DATE_LAYOUTS[int(best)]
+
+
+def mixes_layouts(votes: Array) -> int:
+    """If a column plainly has both dmy and mdy dates, how many could be either."""
+    fewer, more = sorted(votes[[0b010, 0b100]])
+    return int(votes[0b110]) if fewer >= max(10, more / 20) else 0
+
+
+def as_iso(text: str, layout: str | None) -> str:
+    """As it is, if it is no date."""
+    return str(show_dates(read_dates(pa.array([text]), layout or "dmy", mixed=True))[0].as_py() or text)
 
 
 def find_fillers(dates: Array, sampled: Sampled) -> list[int]:

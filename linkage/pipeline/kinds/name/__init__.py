@@ -11,6 +11,7 @@ from linkage.pipeline.kinds.header_words import NAME
 from linkage.pipeline.kinds.kind import Aspect, Habits, Kin, Kind, Pairs, Trait, Typed
 from linkage.pipeline.kinds.name.cleaning import (
     ABSENT,
+    SOMEONE,
     Names,
     birth_orders,
     clean_name,
@@ -197,10 +198,13 @@ def _joined(trait: Trait, typed: Typed) -> Names:
 
     given, middle, surname = map(joined, _PIECES)
     given, mothers, orders = without_newborns(given, (), cleaned=True)
-    # The surname of an unnamed baby tells whether it is a placeholder, so UNKNOWN is put back there.
+    # A placeholder beside "baby" or "man" makes the whole a made-up name, so UNKNOWN is put back there.
     for field in (field for field in trait.fields if field.kind == SURNAME_PIECE.key):
-        rows = np.flatnonzero(pc.and_(pc.equal(given, ABSENT), pc.equal(surname, "")))
+        rows = np.flatnonzero(pc.and_(pc.is_in(given, pa.array([ABSENT, *SOMEONE])), pc.equal(surname, "")))
         surname = replaced(surname, rows, fold(typed.records[field.name].take(rows)))
+    for field in (field for field in trait.fields if field.kind == GIVEN_PIECE.key):
+        rows = np.flatnonzero(pc.and_(pc.is_in(surname, pa.array(SOMEONE)), pc.equal(given, "")))
+        given = replaced(given, rows, fold(typed.records[field.name].take(rows)))
     given, surname = (pc.if_else(pc.equal(each, ""), ABSENT, each) for each in (given, surname))
     text = pc.replace_substring(pc.binary_join_element_wise(given, middle, surname, " "), "  ", " ")
     return Names(text, mothers, orders)
@@ -256,7 +260,7 @@ ALIAS = Extra(
 )
 BIRTH_ORDER = Extra(
     "birth_order", *[Message("Birth order among twins")] * 2,
-    birth_order=r"(?:twin|set|multiple birth) order|setorder r|order in set|ordem (?:gemelar|nasc\w*)",
+    birth_order=r"(?:twin|set|(?:multiple )?birth) order|setorder r|order in set|ordem (?:gemelar|nasc\w*)",
 )  # fmt: skip
 _EXTRAS = {kind.key: kind for kind in (OTHER_SURNAME, ALIAS, BIRTH_ORDER)}
 _PIECES = (GIVEN_PIECE, MIDDLE_PIECE, SURNAME_PIECE)

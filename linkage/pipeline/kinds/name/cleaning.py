@@ -17,7 +17,7 @@ _TITLES = "MR MRS MS MISS MX DR DRA PROF PROFA REV SIR SR SRA SRTA CAPT SGT LT P
 _TITLED = rf"^(?:(?:{_TITLES.replace(' ', '|')}) )+"
 _SUFFIX = r"(?i:jr|sr|ii|iii|iv|junior|filh[oa]|net[oa]|m\.?d|ph\.?d|esq)\.?"
 _BABY = r"RN|RECEM NASCID[OA]|NATIMORT[OA]|NEONAT[OA]|GEMELAR|GEME[OA]"
-_INFANT = r"(?:BABY|INFANT|NEWBORN) ?(?:BOY|GIRL|MALE|FEMALE)|INFANT|NEWBORN|TWIN"
+_INFANT = r"(?:BABY|INFANT|NEWBORN) ?(?:BOY|GIRL|MALE|FEMALE)|INFANT|NEWBORN|TWIN|BOY|GIRL|B[BG]"
 _ORDER = r"(?: ?(?:GEMELAR |TWIN )?(?P<order>[1-4]|I{1,3}|[A-D]|ONE|TWO)O?\b)"
 # What follows is the mother's name in the first, and the baby's own surname in the second.
 _OF_MOTHER = (
@@ -25,18 +25,8 @@ _OF_MOTHER = (
     rf"{_ORDER}?(?: D[AE]| OF)?(?: |$)"
 )
 _UNNAMED = rf"^(?P<first>)(?:{_INFANT}|BABY$){_ORDER}?(?: |$)"
-_NEWBORN_STARTS = (
-    "RN",
-    "RE",
-    "NA",
-    "NE",
-    "GE",
-    "BA",
-    "IN",
-    "TW",
-    "FI",
-    *(f"{n}{c}" for n in "1234" for c in " O"),
-)
+_UNNAMED_STARTS = ("BA", "BB", "BG", "BO", "GI", "IN", "NE", "TW")
+_NEWBORN_STARTS = (*_UNNAMED_STARTS, "RN", "RE", "NA", "GE", "FI", *(f"{n}{c}" for n in "1234" for c in " O"))
 _ORDERS = {
     word: n
     for n, words in enumerate(["1 I A ONE", "2 II B TWO", "3 III C", "4 D"], 1)
@@ -46,30 +36,15 @@ _NOBODY = "UNKNOWN|UNIDENTIFIED|(?:IGNORAD|DESCONHECID|NAO IDENTIFICAD)[OA]"
 _SOMEONE = r"MALE|FEMALE|MAN|WOMAN|PATIENT|HOMEM|MULHER|PACIENTE|INDIVIDUO|PESSOA|CRIANCA"
 _MADE_UP = (
     r"^(?:(?:JOHN|JANE) DOE|DOE J(?:OHN|ANE)|JO(?:E|HN) BLOGGS|MICKEY MOUSE|(?:JOAO|ZE) NINGUEM"
-    r"|(?:FULAN|BELTRAN|[CS]ICRAN)[OA]\b.*|Z*TESTE?(?: .*)?"
+    r"|(?:FULAN|BELTRAN|[CS]ICRAN)[OA]\b.*|(?:Z*TESTE?|TRAUMA)(?: .*)?"
     rf"|(?:\?|{_SOMEONE}) (?:TESTE?|{_NOBODY})|(?:{_NOBODY}) (?:{_SOMEONE}))$"
 )
-_TELLTALES = [
-    *map(pack, _SOMEONE.split("|")),
-    *map(
-        pack,
-        [
-            "DOE",
-            "BLOGGS",
-            "MOUSE",
-            "NINGUEM",
-            "FULANO",
-            "FULANA",
-            "BELTRANO",
-            "BELTRANA",
-            "CICRANO",
-            "CICRANA",
-            "SICRANO",
-            "SICRANA",
-        ],
-    ),
-    *map(pack, ["TEST", "TESTE", "ZTEST", "ZZTEST", "ZZZTEST", "UNKNOWN", "IGNORADO", "IGNORADA"]),
-]
+_TELLING = (
+    "DOE BLOGGS MOUSE NINGUEM FULANO FULANA BELTRANO BELTRANA CICRANO CICRANA SICRANO SICRANA TRAUMA "
+    "TEST TESTE ZTEST ZZTEST ZZZTEST UNKNOWN IGNORADO IGNORADA"
+)
+SOMEONE = _SOMEONE.split("|")
+_TELLTALES = [*map(pack, (*SOMEONE, *_TELLING.split()))]
 ABSENT = "?"  # stands for a given name or surname that a record lacks
 
 
@@ -115,7 +90,7 @@ def without_newborns(values: pa.Array, missing: Sequence[str], *, cleaned: bool 
 
 def without_baby(names: pa.Array) -> Names:
     """BABY GIRL A SMITH has a surname and a birth order, and no given name."""
-    rows, orders = matching(names, _UNNAMED, ("BA", "IN", "NE", "TW")), np.zeros(len(names), np.int64)
+    rows, orders = matching(names, _UNNAMED, _UNNAMED_STARTS), np.zeros(len(names), np.int64)
     orders[rows] = _orders(names.take(rows), _UNNAMED)
     rest = pc.replace_substring_regex(names.take(rows), _UNNAMED, f"{ABSENT} ")
     return Names(replaced(names, rows, pc.utf8_rtrim_whitespace(rest)), None, orders)

@@ -18,6 +18,7 @@ SHORT = Likeness.SHORT.value
 # How many forms a word can take at each likeness: a few spellings; a slip at any of six places to any of
 # eight keys; a man's or a woman's ending; and two slips, which are seldom independent.
 VARIANTS = {SPELT: 3, NEAR: 50, ENDING: 2, FAR: 200, SHORT: 3}
+SLIPPED = 0.2  # how often a word has some slip or other, against none
 INHERITED = 0.5  # A child takes a surname from either parent.
 
 
@@ -35,6 +36,7 @@ class Pair(NamedTuple):
     concealed: bool
     variants: Array
     slip: float
+    slipped: float
     inherited: float
     equivalents: Counts
 
@@ -47,7 +49,7 @@ def compare_names(trait: Trait, pairs: Pairs, family: bool) -> None:
         family=np.zeros(2 * size * family, np.int64), likeness=np.zeros((size, size), np.int64),
         levels=np.zeros(3, np.uint8), ratios=np.zeros(3, np.float32), slot=trait.word,
         concealed=pairs.concealed, variants=np.array([VARIANTS.get(level, 1.0) for level in range(LEVELS)]),
-        slip=SLIP, inherited=INHERITED, equivalents=pairs.equivalents,
+        slip=SLIP, slipped=SLIPPED, inherited=INHERITED, equivalents=pairs.equivalents,
     )  # fmt: skip
     records = frozen(pairs.a), frozen(pairs.b), frozen(pairs.counted)
     _compare(pairs.frequencies, pair, records, pairs.levels, pairs.ratios, trait.aspect)
@@ -182,6 +184,8 @@ def _compare_later_words(shares: Frequencies, pair: Pair) -> None:
                 ends = (i == last_a) + (j == last_b)
                 if ends:
                     last = level if ends == 2 else min(last, MOVED)
+                    # MOVED does not say how like the two words are, so a slip in one must be paid for here.
+                    pair.ratios[LAST_WORD] *= pair.slipped if ends == 1 and level != EXACT else 1
                 else:
                     middle = max(middle, NEAR if level == SPELT else FAR if level == ENDING else level)
                 pair.ratios[LAST_WORD if ends else MIDDLE_WORDS] /= _chance(
@@ -193,4 +197,5 @@ def _compare_later_words(shares: Frequencies, pair: Pair) -> None:
         middle = DIFFERENT
     elif left_a or left_b:
         middle = MOVED if middle else ONE_LACKS
-    pair.levels[LAST_WORD], pair.levels[MIDDLE_WORDS] = last, middle or BOTH_LACK
+    # If the only middle word was the other's surname, then that none is left over tells nothing more.
+    pair.levels[LAST_WORD], pair.levels[MIDDLE_WORDS] = last, middle or BOTH_LACK * (last != MOVED)

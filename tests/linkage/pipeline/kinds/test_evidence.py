@@ -253,3 +253,102 @@ def test_one_person_s_many_records_change_nobody_else_s_link(tmp_path, patients,
         if pair[1][0] != "v"
     }
     assert len(before ^ after) <= 2
+
+
+def test_a_mother_s_name_in_parts_and_her_age_are_hers(tmp_path):
+    women = [{key: row[key] for key in ("id", "name", "dob")} for row in town()]
+    births = [
+        {"id": row["id"], "dob": "09 Mar 2021", "mom_first_name": words(row)[0],
+         "mom_last_name": words(row)[1],
+         "Maternal age": 2020 - int(row["dob"][:4]) + (row["dob"][5:] <= "03-09")}
+        for row in women[:300]
+    ]  # fmt: skip
+    run = run_on(tmp_path, women, births, subject_b="mother")
+    assert [field.b for field in run.spec.fields[:2]] == [
+        ("mom_first_name", "mom_last_name"),
+        ("Maternal age", "dob"),
+    ]
+    assert links(run) == each_own(births)
+    assert (run.candidates.similarity[run.candidates.rank == 0, 1] == 10_000).all()
+    with pytest.raises(InputError, match="mother's name"):
+        run_on(tmp_path, women, women, subject_b="mother")
+
+
+def test_an_age_goes_with_the_date_that_its_header_names(tmp_path):
+    a = town(50)
+    b = [
+        {
+            "name": r["name"],
+            "Age at admission": 40,
+            "date_of_death": "2022-05-01",
+            "admission date": "2020-01-15",
+        }
+        for r in a
+    ]
+    assert ("Age at admission", "admission date") in [field.b for field in run_on(tmp_path, a, b).spec.fields]
+
+
+def test_unnamed_twins_are_no_copies_of_each_other(tmp_path):
+    twin = ("RN DE IOLANDA BRAGA QUEIROZ", *PERSON[1:])
+    run = among_others(tmp_path, [("t1", *twin), ("t2", *twin)], [("d", *twin)])
+    assert not run.array("copies")[run.candidates.of(0)].any()
+
+
+def test_what_cannot_be_counts_against_a_link_even_if_no_stranger_shows_it_and_nobody_dies_twice(tmp_path):
+    a = [row | {"last_seen": "2010-01-01"} for row in town()]
+    b = [row | {"date_of_death": "2020-01-01"} for row in town()[:300]]
+    b[0]["date_of_death"] = "2001-01-01"
+    run = run_on(tmp_path, a, [*b, b[1] | {"id": "again", "date_of_death": "2015-01-01"}])
+    assert all(rule["factor"] > 2 for rule in run.summary["cannot_be"])
+    assert [reason_of(run, *rows) for rows in ((0, 0), (1, 1), (1, 300))] == [Reason.IMPOSSIBLE] * 3
+    assert len(links(run) & {("p1", "p1"), ("p1", "again")}) == 1
+
+
+def test_a_requirement_holds_on_a_key_alone_and_reads_postcodes_as_such(tmp_path):
+    a = [row | {"number": f"7{n:05}"} for n, row in enumerate(town(40))]
+    b = [row | {"zip": f"{row['zip'] if n else '00017'}-1234"} for n, row in enumerate(a)]
+    run = run_on(tmp_path, a, b, fields=(), key_a="number", key_b="number", require=("a.zip = b.zip",))
+    assert links(run) == each_own(a[1:])
+
+
+def test_a_column_of_dmy_and_mdy_dates_is_read_and_reported(tmp_path):
+    a = town()
+    b = [
+        row | {"dob": date.fromisoformat(row["dob"]).strftime(["%d/%m/%Y", "%m/%d/%Y"][n % 2])}
+        for n, row in enumerate(a)
+    ]
+    run = run_on(tmp_path, a, b)
+    assert links(run) == each_own(a)
+    assert "both dmy and mdy" in run.summary["warnings"][0]["template"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "reason"),
+    [
+        (("Homem", "Não Identificado"), None, Reason.MADE_UP),
+        (("Unknown", "Male"), None, Reason.MADE_UP),
+        (("Trauma", "Alpha"), None, Reason.MADE_UP),
+        (("BG A", "Mizafimi"), ("BG B", "Mizafimi"), Reason.OTHER_TWIN),
+        (("Girl Twin One", "Zurabazo"), ("Girl Twin Two", "Zurabazo"), Reason.OTHER_TWIN),
+    ],
+)
+def test_hospitals_stand_in_names_bar_a_link(tmp_path, one, other, reason):
+    rows = [
+        {"first": words(row)[0], "last": words(row)[1], "dob": row["dob"], "zip": row["zip"]}
+        for row in town(100)
+    ]
+    a, b = ([rows[0] | {"first": first, "last": last}, *rows[1:]] for first, last in (one, other or one))
+    assert reason_of(run_on(tmp_path, a, b)) == reason
+
+
+def test_a_second_surname_on_every_record_does_not_make_namesakes_one_person(tmp_path):
+    a = [{key: row[key] for key in ("id", "name", "dob")} for row in town(2000)]
+    b = [
+        row | {"name": f"{row['name']} {words(other)[1]}"}
+        for row, other in zip(a[:600], a[1000:], strict=False)
+    ]
+    strangers = [
+        row | {"id": f"s{n}", "name": f"ANSELMO {row['name'].partition(' ')[2]}", "dob": "1901-02-03"}
+        for n, row in enumerate(b[:50])
+    ]
+    assert links(run_on(tmp_path, a, b + strangers)) == each_own(b)
