@@ -4,11 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from compute.jit import kernel
 from linkage.pipeline.kinds import aspects_of
 from linkage.pipeline.kinds.kind import EXACT, LEVELS, MISSING, Aspect, Pairs
 from linkage.pipeline.shared.frequencies import agreeing_pairs, tally
 from linkage.pipeline.shared.hashing import hash_rows
 from linkage.pipeline.shared.results import Array
+
+# What cannot be must count against a link even where strangers seldom show it, as when all the deaths follow
+# the last visit. So they are taken to show it at least this often.
+LEAST_BROKEN = 0.25
 
 
 @dataclass(frozen=True)
@@ -18,10 +23,18 @@ class Strangers:
     implied: list[tuple[int, int, float]]  # (i, j, the chance that strangers who agree on i agree on j)
 
     def complete(self, levels: Array, ratios: Array) -> None:
-        ratios *= self.corrections[np.arange(levels.shape[1]), levels]
-        for finer, coarser, chance in self.implied:
-            both = (levels[:, finer] == EXACT) & (levels[:, coarser] == EXACT)
-            ratios[both, coarser] = np.minimum(ratios[both, coarser], 1 / chance)
+        _complete(levels, ratios, self.corrections, np.array(self.implied).reshape(-1, 3))
+
+
+@kernel(_nrt=False)
+def _complete(levels: Array, ratios: Array, corrections: Array, implied: Array) -> None:
+    for pair in range(len(levels)):
+        for place in range(levels.shape[1]):
+            ratios[pair, place] *= corrections[place, levels[pair, place]]
+        for rule in range(len(implied)):
+            finer, coarser = int(implied[rule, 0]), int(implied[rule, 1])
+            if levels[pair, finer] == EXACT and levels[pair, coarser] == EXACT:
+                ratios[pair, coarser] = min(ratios[pair, coarser], 1 / implied[rule, 2])
 
 
 def study_strangers(random: Pairs, words: Array) -> Strangers:
@@ -29,9 +42,14 @@ def study_strangers(random: Pairs, words: Array) -> Strangers:
     # In small files a random pair is now and then one person, and then far more alike than any other.
     unrelated = np.log(random.ratios).sum(axis=1) < np.log(100 * len(random.ratios))
     columns = aspects_of(random.traits), random.levels[unrelated].T, random.ratios[unrelated].T
-    shares, corrections = zip(*map(_spread, *columns), strict=True)
+    shares, corrections = map(np.array, zip(*map(_spread, *columns), strict=True))
+    for trait in random.traits:
+        for aspect, level in trait.kind.rules:
+            at = trait.aspect + aspect, level
+            shares[at] = max(shares[at], LEAST_BROKEN)
+            corrections[at] = 1 / shares[at]
     places = [(t.aspect, words[:, t.word]) for t in random.traits if any(a.moved for a in t.kind.aspects)]
-    return Strangers(np.array(shares), np.array(corrections, np.float32), _implied(places))
+    return Strangers(shares, corrections.astype(np.float32), _implied(places))
 
 
 def _spread(aspect: Aspect, levels: Array, ratios: Array) -> tuple[Array, Array]:
