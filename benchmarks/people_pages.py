@@ -45,7 +45,7 @@ def measure(user: Any, run: Any) -> dict[str, Any]:
     from django.test import Client
     from django.urls import reverse
 
-    from linkage.services import people
+    from linkage.services import outcome, people
 
     client, random = Client(SERVER_NAME="localhost"), np.random.default_rng(1)
     client.force_login(user)
@@ -63,12 +63,13 @@ def measure(user: Any, run: Any) -> dict[str, Any]:
     def searches(texts: list[str]) -> dict[str, float]:
         return timed([partial(visit, "review:people", data={"text": text}) for text in texts])
 
-    found: dict[str, Any] = {"first visit of a process": milliseconds(partial(visit, "review:people"))}
-    known, stored = people.regroup(run), people.outcome.stored(run)
+    found: dict[str, Any] = {"first visit": milliseconds(partial(visit, "review:people"))}
+    known, stored = people.regroup(run), outcome.stored(run)
     groups, rows = known.groups, random.integers(stored.count_b, size=VISITS)
     records = stored.records("b", rows).to_pylist()
     largest = [groups.rows_of(group).tolist() for group in np.argsort(-np.diff(groups.starts))[:VISITS]]
     pages = random.integers(1, len(groups.doubtful) // 25 + 2, VISITS)
+    pairs = random.integers(len(stored.candidates), size=VISITS)
     found |= {
         "people": timed([partial(visit, "review:people", page=page) for page in pages]),
         "search by name": searches([record["name"] or "maria" for record in records]),
@@ -76,6 +77,16 @@ def measure(user: Any, run: Any) -> dict[str, Any]:
         "search in vain": searches(["maria jose silva santos joao ana francisco"] * VISITS),
         "person": timed([partial(visit, "review:person", row) for row in rows]),
         "largest people": timed([partial(visit, "review:person", each[0]) for each in largest]),
+        "overview": timed([partial(visit, "linkage:run")] * VISITS),
+        "desk": timed([partial(visit, "review:desk")] * VISITS),
+        "team": timed([partial(visit, "review:team")] * VISITS),
+        "pair": timed(
+            [
+                partial(visit, "review:pair", stored.candidates.row_a[at], stored.candidates.row_b[at])
+                for at in pairs
+            ]
+        ),
+        "list of pairs": timed([partial(visit, "review:pairs")]),
     }
     split = {
         "split": "",

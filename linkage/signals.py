@@ -6,5 +6,8 @@ from django.dispatch import Signal
 run_finished = Signal()
 # Sent in a short job with `run`, after `outcome.set_cutoffs`.
 cutoffs_changed = Signal()
+# Sent with `run`, whose groups have been brought up to date.
+regrouped = Signal()
+
 # Sent with `job` inside the transaction that changes its state.
 job_changed = Signal()

@@ -5,8 +5,8 @@ from typing import Any
 from django.dispatch import receiver
 
 from linkage.models import Run
-from linkage.services import outcome
-from linkage.signals import cutoffs_changed, run_finished
+from linkage.services import outcome, people
+from linkage.signals import cutoffs_changed, regrouped, run_finished
 from review.desk import context
 from review.queue import batches
 from review.verdicts import conflicts, labels, tally
@@ -28,3 +28,9 @@ def open_queue(run: Run, **_: Any) -> None:
 @receiver(cutoffs_changed)
 def follow_cutoffs(run: Run, **_: Any) -> None:
     batches.refill(queue_of(run), afresh=True)
+
+
+@receiver(regrouped)
+def follow_groups(run: Run, **_: Any) -> None:
+    if people.is_large(run):
+        batches.refill(queue_of(run), size=0)

@@ -30,3 +30,8 @@ class Grouping(models.Model):
     def knew(self) -> int:
         """The newest vote that it reflects."""
         return int(self.stamp[0])
+
+    @property
+    def same_cutoffs(self) -> bool:
+        """Whether its run still has the cutoffs and the model that it was made with."""
+        return bool(self.stamp[-3:] == [self.run.lower, self.run.upper, self.run.probability_file])

@@ -5,12 +5,14 @@ upper 48 bits and its record's place in the shard in the rest.
 """
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from linkage.pipeline.shared.durable import reading, stamp
 from linkage.pipeline.shared.files import read_batches, write_batches
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.text import fold, hash_texts
@@ -29,7 +31,14 @@ def write_words(folder: Path, count: int, texts: Callable[[slice], pa.Array]) ->
 
 
 def read_words(folder: Path) -> pa.Table:
-    return read_batches(folder / _FILE)
+    with reading(path := folder / _FILE):
+        return _open(path, stamp(path.stat()))
+
+
+@lru_cache(maxsize=4)
+def _open(path: Path, _stamp: object) -> pa.Table:
+    """A mapping that is kept has its pages at hand."""
+    return read_batches(path)
 
 
 def texts_of(records: pa.Table, part: slice) -> pa.Array:

@@ -15,7 +15,7 @@ from linkage.pipeline.decide.links import decide
 from linkage.pipeline.encode.files import Source
 from linkage.pipeline.examine import afterwards
 from linkage.pipeline.shared.files import read_array, write_array
-from linkage.pipeline.shared.results import Array, Columns, Decisions, Labels
+from linkage.pipeline.shared.results import Array, Columns, Decisions, Labels, Zone, score_counts
 from linkage.pipeline.shared.stored import StoredRun, open_run, run_stamp
 from linkage.pipeline.spec import Cutoffs, Side
 from linkage.services.stacks import datasets_of
@@ -72,7 +72,7 @@ def reviewed(run: Run) -> Reviewed:
 
 
 def stamp(run: Run) -> list[object]:
-    """Differs once the links may have changed. It begins with the newest vote."""
+    """Differs once the links may have changed. The newest vote is first, and the cutoffs and model last."""
     return [*_providers[0].stamp(run), run.lower, run.upper, run.probability_file]
 
 
@@ -85,10 +85,20 @@ def probability(run: Run) -> np.ndarray | None:
     return read_array(run.folder, Path(run.probability_file).stem) if run.probability_file else None
 
 
-def current(run: Run, known: Reviewed | None = None) -> Decisions:
-    """`known` is for a caller that has read it already."""
-    known = known or reviewed(run)
-    decisions = decide(stored(run), run.cutoffs, known.labels, probability(run))
+def scores_by_zone(decisions: Decisions) -> list[list[int]]:
+    return [score_counts(decisions.score[decisions.zone == zone]) for zone in Zone]
+
+
+def current(run: Run, known: Reviewed | None = None, among: Array | None = None) -> Decisions:
+    """`known` is for a caller that has read it already.
+
+    `among` are all the candidates of some records. Only these are then decided, and numbered from 0.
+    """
+    known, whole, chance = known or reviewed(run), stored(run), probability(run)
+    if among is not None:
+        whole = replace(whole, candidates=whole.candidates.take(among))
+        chance = None if chance is None else chance[among]
+    decisions = decide(whole, run.cutoffs, known.labels, chance)
     return replace(decisions, awaiting=decisions.awaiting & ~np.isin(decisions.row_b, known.set_aside))
 
 

@@ -33,10 +33,12 @@ from linkage.pipeline.shared.durable import make_folder
 from linkage.pipeline.shared.files import read_array, write_arrays
 from linkage.pipeline.shared.results import Arrays
 from linkage.services import ledgers, outcome
+from linkage.signals import regrouped
 
 REGROUP = "regroup"
 STAGE = gettext_noop("grouping the records")
 MANY_RECORDS = 2_000_000  # more would hold up the short queue
+LARGE = 500_000  # records, beyond which no page can wait for the whole run to be decided afresh
 
 Held = TypeVar("Held", bound=Arrays)
 
@@ -92,6 +94,19 @@ def keep_up(run: Run) -> None:
         ask_regroup(run)
 
 
+def is_large(run: Run) -> bool:
+    return not run.dataset_b_id and not run.superseded and outcome.stored(run).count_b > LARGE
+
+
+def lagging(run: Run) -> Population | None:
+    """What a large run's pages go by, though it may lack the latest votes. None for any other run."""
+    if not is_large(run):
+        return None
+    if is_stale(run, known := population(run)):
+        ask_regroup(run)
+    return known if known and known.grouping.same_cutoffs else None
+
+
 def perform(job: Job) -> None:
     jobs.report(job, STAGE, 0)
     regroup(Run.objects.get(pk=job.subject_id))
@@ -118,6 +133,10 @@ def regroup(run: Run, *, closing: bool = False) -> Population:
             group, decisions, *doubts_of(group, stored.candidates, chance, reviewed.labels, lives)
         )
         grouping.counts = counts_of(groups, stored.sources)
+        grouping.counts |= {
+            "zones": decisions.counts(stored.count_b),
+            "scores": outcome.scores_by_zone(decisions),
+        }
         make_folder(grouping.folder)
         write_arrays(grouping.folder, groups.arrays())
         if before:
@@ -128,6 +147,7 @@ def regroup(run: Run, *, closing: bool = False) -> Population:
         for old in folder.iterdir():
             if old.is_dir() and old != grouping.folder:
                 shutil.rmtree(old, ignore_errors=True)
+        regrouped.send(Run, run=run)
         return _opened(grouping)
 
 

@@ -5,20 +5,21 @@ from typing import Any
 import numpy as np
 from django.utils.translation import gettext as _
 
-from linkage.pipeline.shared.results import Decisions, Zone, score_counts
+from linkage.pipeline.shared.results import Zone
 from linkage.pipeline.spec import TOP_SCORE, Cutoffs
 
 Figure = dict[str, Any]
 
 
-def by_zone(decisions: Decisions, cutoffs: Cutoffs) -> Figure:
+def by_zone(scores: list[list[int]], cutoffs: Cutoffs) -> Figure:
+    """`scores` has a `score_counts` for each zone."""
     styles = {
         Zone.DUBIOUS: (_("Dubious"), "var(--dubious)"),
         Zone.NON_MATCH: (_("Non-match"), "var(--non-match)"),
         Zone.MATCH: (_("Match"), "var(--match)"),
     }
     traces = [
-        {"type": "bar", "name": name, "y": score_counts(decisions.score[decisions.zone == zone]),
+        {"type": "bar", "name": name, "y": scores[zone],
          "marker": {"color": colour}, "legendrank": int(zone), "hovertemplate": "%{y:,}"}
         for zone, (name, colour) in styles.items()
     ]  # fmt: skip

@@ -9,7 +9,7 @@ from linkage import access, audit
 from linkage.models import Run
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.spec import to_toml
-from linkage.services import outcome, runs
+from linkage.services import outcome, people, runs
 from linkage.views import histograms
 
 
@@ -19,16 +19,21 @@ def page(request: HttpRequest, run_id: int) -> HttpResponse:
     if not run.done:
         return render(request, "linkage/run_progress.html", {"run": run, "job": job})
     stored, reviewed = outcome.stored(run), outcome.reviewed(run)
-    decisions = outcome.current(run, reviewed)
+    if known := people.lagging(run):
+        sizes, scores = known.grouping.counts["zones"], known.grouping.counts["scores"]
+    else:
+        decisions = outcome.current(run, reviewed)
+        sizes, scores = decisions.counts(stored.count_b), outcome.scores_by_zone(decisions)
     context = {
         "run": run,
         "conflicts": reviewed.conflicts,
         "spec": stored.spec,
         "summary": stored.summary,
         "loss": stored.blocking_loss,
-        "sizes": decisions.counts(stored.count_b),
-        "linked_share": decisions.linked.sum() / stored.count_b,
-        "histogram": histograms.by_zone(decisions, run.cutoffs),
+        "sizes": sizes,
+        "stale": known and people.is_stale(run, known),
+        "linked_share": sizes["links"] / stored.count_b,
+        "histogram": histograms.by_zone(scores, run.cutoffs),
         "stages": [(runs.STAGES[stage], seconds) for stage, seconds in stored.summary["seconds"].items()],
         "devices": stored.summary["devices"] or (job and job.details.get("devices")),
     }

@@ -1,5 +1,6 @@
 """Finds pairs among a run's candidates, and the outsiders that have a verdict."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from linkage.pipeline.resolve.clusters import clusters_of
 from linkage.pipeline.shared.outsiders import compared, known_records
 from linkage.pipeline.shared.results import Array, Candidates, Columns, Decisions
 from linkage.pipeline.spec import SIDES, TOP_SCORE
-from linkage.services import outcome
+from linkage.services import outcome, people
 from review.verdicts import Label, labels
 
 MOST_WORDS = 8
@@ -47,11 +48,14 @@ class Standing:
     verdicts: labels.Verdicts
 
 
-def standing_of(run: Run, also: Columns | None = None) -> Standing:
-    """`also` are further known pairs to include."""
+def standing_of(run: Run, also: Columns | None = None, rows_b: Sequence[int] = ()) -> Standing:
+    """`also` are further known pairs to include. Of a large run, `rows_b` asks for those records only."""
     stored, verdicts = outcome.stored(run), labels.verdicts_of(run)
-    reviewed, pairs = verdicts.reviewed(), stored.candidates
-    decisions = outcome.current(run, reviewed)
+    pairs, among = stored.candidates, None
+    if known := people.lagging(run) if rows_b else None:
+        among = np.array([at for row in sorted(set(rows_b)) for at in pairs.of(row)], np.int64)
+        pairs, verdicts = pairs.take(among), verdicts.take(np.isin(verdicts.row_b, rows_b))
+    decisions = outcome.current(run, reviewed := verdicts.reviewed(), among)
     named = Columns.join([Columns(each.row_a, each.row_b) for each in (verdicts, also) if each is not None])
     named = named.take(np.unique(named.codes(), return_index=True)[1])
     if len(outside := named.take(pairs.find(named.row_a, named.row_b) < 0)):
@@ -63,8 +67,9 @@ def standing_of(run: Run, also: Columns | None = None) -> Standing:
     verdict[pairs.find(verdicts.row_a, verdicts.row_b)] = np.arange(len(verdicts))
     linked = np.append(decisions.linked, False)[decision]
     if stored.spec.dedupe:
-        clusters = clusters_of(stored, decisions, reviewed.labels)
-        linked = clusters[pairs.row_a] == clusters[pairs.row_b]
+        clusters = known.groups.group if known else clusters_of(stored, decisions, reviewed.labels)
+        votes = pairs.votes(reviewed.labels)  # which those groups may be too old to know
+        linked = np.where(votes != 0, votes > 0, clusters[pairs.row_a] == clusters[pairs.row_b])
     return Standing(pairs, decision, verdict, linked, decisions, verdicts)
 
 

@@ -62,7 +62,7 @@ def _settle(user: User, run: Run, parts: Sequence[Sequence[int]], knew: int, not
     given += [(part[0], row, Label.MATCH) for part in parts for row in part[1:]]
     row_a, row_b, said = zip(*given, strict=True)
     turned = (each.tolist() for each in stored.candidates.oriented(np.array(row_a), np.array(row_b)))
-    rulings.record(
+    rulings.overrule(
         user, run, [Ruling(*each) for each in zip(*turned, said, strict=True)], knew=knew, note=note
     )
     people.ask_regroup(run)

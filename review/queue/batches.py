@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from linkage.models import Run
 from linkage.pipeline.decide.links import queue_order, zones_of
 from linkage.pipeline.shared.results import Decisions, Zone
-from linkage.services import outcome
+from linkage.services import outcome, people
 from review.models import Queue
 from review.queue import tasks
 from review.queue.policies import policy_of
@@ -34,6 +34,12 @@ def add_calibration(run: Run, row_a: ArrayLike, row_b: ArrayLike) -> None:
     changes = {b: {"sampled": sampled[b], "position": position} for position, b in places}
     tasks.follow_in_chunks(queue, policy_of(run.project), changes)
     refill(queue, size=0)
+
+
+def recount(queue: Queue) -> None:
+    """Bring the tasks and counts up to date: at once or, for a large run, after its next regrouping."""
+    if not people.lagging(queue.run):
+        refill(queue, size=0)
 
 
 def refill(queue: Queue, size: int = BATCH, *, afresh: bool = False) -> tuple[labels.Verdicts, Decisions]:

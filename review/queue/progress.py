@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from django.db.models import Sum
 
+from linkage.services import people
 from review.models import Policy, Queue
 from review.queue import batches
 from review.queue.policies import mean_reviews
-from review.verdicts import State, sql
+from review.verdicts import State, labels, sql
 from review.verdicts.questions import Priority
 
 
@@ -35,9 +36,13 @@ class Progress(Work):
 
 
 def progress_of(queue: Queue) -> Progress:
-    verdicts, decisions = batches.refill(queue, size=0)
+    if known := people.lagging(queue.run):
+        verdicts, dubious = labels.verdicts_of(queue.run), known.grouping.counts["zones"]["awaiting_review"]
+    else:
+        verdicts, decisions = batches.refill(queue, size=0)
+        dubious = int(decisions.awaiting.sum())
     pairs = {"labels": len(verdicts.standing()), "conflicts": int(verdicts.in_conflict.sum())}
-    return Progress(**vars(work_of(queue)), dubious=int(decisions.awaiting.sum()), **pairs)
+    return Progress(**vars(work_of(queue)), dubious=dubious, **pairs)
 
 
 def work_of(queue: Queue) -> Work:

@@ -37,11 +37,6 @@ def overrule(
     user: User, run: Run, given: Sequence[Ruling], *, knew: int | None = None, note: str = ""
 ) -> None:
     """Each replaces the verdicts up to vote `knew` that it goes against. By default that is all so far."""
-    batches.refill(record(user, run, given, knew=knew, note=note), size=0)
-
-
-def record(user: User, run: Run, given: Sequence[Ruling], *, knew: int | None, note: str) -> Queue:
-    """`overrule`, less the reading of the whole run that brings its queue's counts up to date."""
     queue, policy = _prepared(user, run, given), policy_of(run.project)
     if any(ruling.label not in FIRM for ruling in given):
         raise InputError("Choose Match or Non-match.")
@@ -58,7 +53,7 @@ def record(user: User, run: Run, given: Sequence[Ruling], *, knew: int | None, n
             for label, action in OVERRULED.items():
                 if pairs := [pair for each in marks for pair in each if each[pair] == label]:
                     audit.record(user, run.project, action, pair=audit.pair_names(pairs), run=run.pk)
-    return queue
+    batches.recount(queue)
 
 
 def take_in(user: User, run: Run, given: Sequence[Ruling]) -> None:
@@ -72,7 +67,7 @@ def take_in(user: User, run: Run, given: Sequence[Ruling]) -> None:
             )
     action = gettext_noop("Imported %(count)s labels into run %(run)s")
     audit.record(user, run.project, action, count=len(given), run=run.pk)
-    batches.refill(queue, size=0)
+    batches.recount(queue)
 
 
 def _in_chunks(given: Sequence[Ruling]) -> list[Sequence[Ruling]]:

@@ -54,7 +54,7 @@ def _posted(request: HttpRequest, run_id: int, form: DeskForm) -> tuple[Desk, di
 def page(request: HttpRequest, run_id: int, adjudicating: bool = False) -> HttpResponse:
     queue_of(access.finished_run(request, run_id, access.REVIEWERS))
     desk = _desk(request, run_id, adjudicating, secrets.token_hex(16))
-    batches.refill(desk.queue, size=0)
+    batches.recount(desk.queue)
     people.keep_up(desk.queue.run)
     mine = desk.queue.sources.votes.filter(user=desk.user, kind=desk.kind, run=run_id, withdrawal=None)
     recent = (

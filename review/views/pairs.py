@@ -85,7 +85,7 @@ def pair(request: HttpRequest, run_id: int, row_a: int, row_b: int) -> HttpRespo
     )
     shown: dict[str, Any] = {"run": run, "form": OverruleForm(), "knew": knew, "card": card, "blind": blind}
     if not blind:
-        standing = standing_of(run, asked)
+        standing = standing_of(run, asked, [row_b])
         shown |= {
             "figures": listing.figures(standing, int(standing.pairs.find([row_a], [row_b])[0])),
             "evidence": _evidence(run, row_a, row_b),
@@ -122,7 +122,7 @@ def withdraw(request: HttpRequest, run_id: int, vote_id: int) -> HttpResponse:
     here = Vote.objects.filter(Q(sources=queue.sources) | Q(marks__pair__sources=queue.sources)).distinct()
     vote = get_object_or_404(here.exclude(kind=Kind.REVIEW), pk=vote_id)
     rulings.withdraw(access.user(request), queue, vote)
-    batches.refill(queue, size=0)
+    batches.recount(queue)
     messages.success(request, gettext("Your decision is withdrawn."))
     if marks := history.entries(queue, [vote])[0].marks:
         return redirect("review:pair", run_id, marks[0].row_a, marks[0].row_b)

@@ -33,7 +33,7 @@ def page(request: HttpRequest, run_id: int, row_b: int) -> HttpResponse:
     result = (job and job.result) or {}
     rows = np.array(result.get("rows", []), np.int64), np.full(len(result.get("rows", [])), row_b)
     found = Columns(*(stored.candidates.oriented(*rows) if stored.spec.dedupe else rows))
-    standing = standing_of(run, found)
+    standing = standing_of(run, found, [row_b, *found.row_b.tolist()])
     listed = (
         standing.pairs.find(found.row_a, found.row_b) if result else np.array(standing.pairs.of(row_b), int)
     )

@@ -24,7 +24,7 @@ from tests.review.groups.conftest import (
     settle,
     together,
 )
-from tests.review.people import draw
+from tests.review.people import draw, rows_of
 
 
 def people_page(client, run, **query):
@@ -158,3 +158,23 @@ def test_every_kind_of_deduplication(study, admissions, manager, person, tmp_pat
     study.wait()
     assert together(run, EARLY) == [EARLY]
     assert "progress" in person("ana", run).deal()
+
+
+def test_a_large_runs_pages_say_the_same_from_its_last_grouping(run, person, run_jobs, monkeypatch):
+    boss, pairs = person("manager", run, "manager"), outcome.stored(run).candidates
+    some = [*zip(pairs.row_a[:40].tolist(), pairs.row_b[:40].tolist(), strict=True), (ALONE, EARLY)]
+
+    def shown(large):
+        monkeypatch.setattr(people, "LARGE", 0 if large else 10**9)
+        overview = boss.client.get(run.get_absolute_url()).context
+        found = [overview["sizes"], overview["histogram"], boss.get("team").context["progress"]]
+        listed = [row["figures"] for row in boss.get("record", EARLY).context["rows"]]
+        return [*found, listed, *(boss.get("pair", *pair).context["figures"] for pair in some)]
+
+    monkeypatch.setattr(people, "LARGE", 0)
+    settle(boss.client, person_page(boss.client, run, ALONE, **{"with": EARLY}), "merge")
+    boss.overrule(rows_of(boss.hand()[0]), "non-match")
+    assert "A worker is updating them." in boss.client.get(run.get_absolute_url()).text
+    assert boss.get("pair", *some[-1]).context["figures"]["linked"]
+    run_jobs()
+    assert shown(large=True) == shown(large=False)
