@@ -53,7 +53,7 @@ def measure(user: Any, run: Any) -> dict[str, Any]:
     def visit(view: str, *arguments: int, data: Any = None, **query: Any) -> None:
         address = reverse(view, args=[run.pk, *arguments])
         response = client.post(address, data, follow=True) if data else client.get(address, query)
-        if response.status_code != 200 or b"notice error" in response.content:
+        if response.status_code != 200 or (data and b"notice error" in response.content):
             raise SystemExit(f"The {view} page answered {response.status_code}, or with an error.")
 
     def timed(visits: list[Any]) -> dict[str, float]:

@@ -124,6 +124,8 @@ def regroup(run: Run, *, closing: bool = False) -> Population:
         known, stamp, fixed = population(run), outcome.stamp(run), run.superseded and not closing
         if known and (fixed or known.grouping.stamp == stamp):
             return known
+        if fixed:  # Its damaged files are made again from its ids, which may be older than any vote.
+            stamp = [0]
         stored, grouping = outcome.stored(run), Grouping(run=run, name=secrets.token_hex(8), stamp=stamp)
         lives, reviewed = _described(run, folder), outcome.reviewed(run)
         decisions, before = outcome.current(run, reviewed), ledgers.last(run) if run.update else None
