@@ -86,6 +86,15 @@ def encode(records: pa.RecordBatch, spec: Spec, survey: Survey, key: bytes = blo
     )
 
 
+def persons(records: Encoded, traits: tuple[Trait, ...]) -> Array:
+    """A hash that one person's records share as long as only what changes in a life does."""
+    lifelong = [records.words[:, trait.words] for trait in traits if trait.kind.lifelong]
+    if len(lifelong) < 2:
+        return records.content
+    hashes = np.array([hash_rows(words) for words in lifelong])
+    return np.where(np.count_nonzero(hashes, axis=0) > 1, hash_rows(hashes.T) | 1, records.content)
+
+
 def blank_numbers(size: int, spec: Spec) -> Array:
     return np.zeros((size, sum(trait.kind.numbers for trait in traits_of(spec))), np.int64)
 

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from compute.pairs import part_dices
-from linkage.pipeline.encode.records import Encoded
+from linkage.pipeline.encode.records import Encoded, persons
 from linkage.pipeline.examine.strangers import study_strangers
 from linkage.pipeline.kinds import aspects_of, kind_of, own_name, traits_of
 from linkage.pipeline.kinds.kind import Pairs, Trait
@@ -109,7 +109,8 @@ def compared(
         count(np.empty(0, np.int64)),
     )
     frequencies = frequencies or Frequencies(nothing, *np.ones((3, a.words.shape[1])), nothing)  # type: ignore[call-arg]
-    in_a, in_b = (frequencies.sampled.of(each.content) > 0 for each in (a, b))
+    whose = persons(a, traits), persons(b, traits)
+    in_a, in_b = (frequencies.sampled.of(each) > 0 for each in whose)
     shape, dice = (len(a), len(aspects_of(traits))), dice_of(a.parts, b.parts)
     similarity = _similarity(spec, traits, a.parts, b.parts, dice)
     if own_name(traits):
@@ -118,7 +119,7 @@ def compared(
         traits, frequencies, concealed, a=a.words, b=b.words,
         numbers_a=a.numbers, numbers_b=b.numbers, equivalents=equivalents, dice=dice,
         similarity={field.name: column for field, column in zip(spec.fields, similarity.T, strict=True)},
-        counted=np.column_stack([in_a, in_b & (a.content != b.content)]).astype(np.int8),
+        counted=np.column_stack([in_a, in_b & (whose[0] != whose[1])]).astype(np.int8),
         levels=np.zeros(shape, np.uint8), ratios=np.ones(shape, np.float32), doubts=np.zeros(len(a), np.int8),
     )  # fmt: skip
     for trait in traits:

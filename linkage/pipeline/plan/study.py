@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkage.pipeline.encode.records import Encoded
+from linkage.pipeline.encode.records import Encoded, persons
 from linkage.pipeline.encode.stack import Shards
 from linkage.pipeline.kinds import traits_of
 from linkage.pipeline.kinds.kind import Trait
 from linkage.pipeline.plan.keys import Key, Samples, choose_keys, parse_keys
 from linkage.pipeline.shared.frequencies import Frequencies, agreeing_pairs, salted, tally
 from linkage.pipeline.shared.groups import group_starts
-from linkage.pipeline.shared.hashing import count, hash_rows
+from linkage.pipeline.shared.hashing import Numbering, count, hash_rows
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.threads import ordered_map
 from linkage.pipeline.spec import Spec
@@ -23,7 +23,7 @@ _COSTED = 25_000  # records of each sample on which keys are tried
 
 @dataclass(frozen=True)
 class Study:
-    """The samples, each of distinct records in a fixed order, and what they show."""
+    """The samples, each of distinct people in a fixed order, and what they show."""
 
     spec: Spec
     traits: tuple[Trait, ...]  # none when the files hold whole filters only
@@ -45,10 +45,10 @@ class Study:
 
 
 def study(a: Shards, b: Shards, samples: Sequence[Encoded]) -> Study:
+    traits = traits_of(a.spec) if samples[0].words.size else ()
     (from_a, atoms_a, people_a), (from_b, atoms_b, people_b) = ordered_map(
-        lambda each: _sample(*each), zip((a, b), samples, strict=True)
+        lambda each: _sample(traits, *each), zip((a, b), samples, strict=True)
     )
-    traits = traits_of(a.spec) if from_a.words.size else ()
     # Keys are chosen for the distinct records, since no choice can make repeats cheaper.
     distinct = Samples(from_a.atoms[:, :_COSTED].copy(), from_b.atoms[:, :_COSTED].copy(), people_a, people_b)
     drawn = Samples(atoms_a, atoms_b, a.rows, b.rows)
@@ -65,8 +65,9 @@ def study(a: Shards, b: Shards, samples: Sequence[Encoded]) -> Study:
 
 
 def _frequencies(traits: tuple[Trait, ...], a: Encoded, b: Encoded) -> Frequencies:
-    new = np.flatnonzero(count(a.content).of(b.content) == 0)
-    both, content = np.concatenate([a.words, b.words.take(new, 0)]), np.append(a.content, b.content[new])
+    in_a, in_b = persons(a, traits), persons(b, traits)
+    new = np.flatnonzero(count(in_a).of(in_b) == 0)
+    both, content = np.concatenate([a.words, b.words.take(new, 0)]), np.append(in_a, in_b[new])
     # The spread of values is read from one file, where true pairs cannot pass for chance agreement. B may
     # hold one person many times, so A tells more, unless it is very small.
     spread = a if 10 * len(a) >= min(len(b), 10_000) else b
@@ -87,10 +88,11 @@ def _frequencies(traits: tuple[Trait, ...], a: Encoded, b: Encoded) -> Frequenci
     return Frequencies(table, unseen, step, agreement, count(content))
 
 
-def _sample(spool: Shards, drawn: Encoded) -> tuple[Encoded, Array, int]:
-    """The sample's distinct records; the atoms of some of it as drawn; and the file's distinct records."""
+def _sample(traits: tuple[Trait, ...], spool: Shards, drawn: Encoded) -> tuple[Encoded, Array, int]:
+    """One record of each of the sample's people; the atoms of some of it as drawn; and the file's distinct records."""
     # Hashed again with the side, or the two files' first records would be one another's copies.
     order = np.argsort(hash_rows(drawn.content[:, None] + ord(spool.side)))
-    distinct = drawn.take(order[group_starts(drawn.content[order])])
+    distinct = order[group_starts(drawn.content[order])]
+    people = distinct[Numbering().of(persons(drawn, traits)[distinct])[1]]
     atoms = drawn.atoms.take(order[:: -(-len(order) // _COSTED)], 1)
-    return distinct, atoms, spool.rows * len(distinct) // len(drawn)
+    return drawn.take(people), atoms, spool.rows * len(distinct) // len(drawn)

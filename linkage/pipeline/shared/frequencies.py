@@ -23,7 +23,7 @@ class Frequencies(NamedTuple):
     unseen: Array
     step: Array
     agreement: Array  # the chance that two strangers agree
-    sampled: Counts  # the content hashes of the records counted
+    sampled: Counts  # the `persons` of the records counted
 
 
 def salted(slot: int, words: Array) -> Array:
