@@ -15,7 +15,7 @@ from linkage import access
 from linkage.models import Membership, Project, Role
 from linkage.pipeline.errors import InputError
 from linkage.services import accounts, entry, members, projects
-from tests.linkage.services.test_people import sign_in, signed_in
+from tests.linkage.services.test_members import sign_in, signed_in
 
 CHOSEN, OWN = "what the manager chose", "known to nobody else"
 
