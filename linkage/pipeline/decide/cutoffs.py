@@ -13,7 +13,7 @@ _WORTH_A_LOOK, SURE = 0.002, 0.9
 _MIDDLE = 7500  # A few pairs cannot place the cutoffs, so they stay on either side of this.
 
 
-def starting_cutoffs(score: Array, probability: Array, demoted: Array, count_b: int, floor: int) -> Cutoffs:
+def starting_cutoffs(score: Array, probability: Array, demoted: Array, count_b: float, floor: int) -> Cutoffs:
     """From each B record's best candidate.
 
     The upper cutoff is where nine pairs in ten become links, and the lower leaves almost no link below

@@ -54,7 +54,6 @@ def calibrate(edges: Edges, records: Records, plan: Plan, studied: Study) -> tup
     weights = as_weights(studied, fit_weights(start, edges.dice[some], edges.probability[some]))
     edges.score[:] = weighted_scores(edges.dice, weights)
     best = best[np.argsort(edges.priority[best])]
+    # A join that is given up parts several pairs, so none is, however long the queue.
     demoted = edges.reason[best] != Reason.NONE
-    return weights, starting_cutoffs(
-        edges.score[best], edges.probability[best], demoted, studied.count_a, plan.floor
-    )
+    return weights, starting_cutoffs(edges.score[best], edges.probability[best], demoted, np.inf, plan.floor)

@@ -28,10 +28,12 @@ from linkage.pipeline.kinds.name.own import (
     ORDER,
     OTHER_GIVEN,
     OTHER_LAST,
+    SECOND,
     compare_own_names,
+    with_given,
 )
 from linkage.pipeline.shared.bloom import Slots
-from linkage.pipeline.shared.frequencies import SALT, Frequencies, counts_of
+from linkage.pipeline.shared.frequencies import Frequencies, counts_of
 from linkage.pipeline.shared.placeholders import replaced
 from linkage.pipeline.shared.results import Array
 from linkage.pipeline.shared.text import bytes_of, fold
@@ -141,7 +143,10 @@ class OwnName(Name):
         to.numbers[made_up(names, to.words[:, : LAST + 1 : LAST]), MADE_UP] = 1
 
     def vocabularies(self, words: Array) -> dict[int, Array]:
-        return super().vocabularies(words) | {SUFFIX: _given_and_last(words)[:, None]}
+        return super().vocabularies(words) | {
+            SUFFIX: with_given(words, LAST),
+            SECOND: with_given(words, SECOND),
+        }
 
     def compare(self, trait: Trait, pairs: Pairs) -> None:
         super().compare(trait, pairs)
@@ -217,14 +222,9 @@ def same_given_name(pairs: Pairs) -> Array:
 
 def commonness(frequencies: Frequencies, words: Array) -> Array:
     """The share of sampled records with each record's given name and surname; NaN if it lacks either."""
-    names = _given_and_last(words)
+    names = with_given(words, LAST)[:, 0]
     seen = np.maximum(counts_of(frequencies, SUFFIX, names), 1)
     return np.where(names != 0, seen / frequencies.sampled.counts.sum(), np.nan).astype(np.float32)
-
-
-def _given_and_last(words: Array) -> Array:
-    given, last = words[:, GIVEN], words[:, LAST]
-    return np.where((given != 0) & (last != 0), given * SALT + last, 0)
 
 
 OWN = OwnName(

@@ -8,10 +8,12 @@ from linkage.pipeline.kinds.kind import Pairs, Trait
 from linkage.pipeline.kinds.name.comparing import GIVEN_NAME, KINSHIP, LAST_WORD, MIDDLE_WORDS, compare_names
 from linkage.pipeline.kinds.name.encoding import GIVEN, LAST, SUFFIX
 from linkage.pipeline.kinds.name.likeness import Likeness as L
-from linkage.pipeline.shared.results import Reason
+from linkage.pipeline.shared.frequencies import SALT, counts_of
+from linkage.pipeline.shared.results import Array, Reason
 from linkage.pipeline.spec import TOP_SCORE
 
 OTHER_GIVEN, OTHER_LAST, ORDER, MADE_UP = range(4)  # the numbers of a person's own name
+SECOND, _BY_CHANCE = GIVEN + 1, 2
 ANOTHER = (L.ENDING, L.FAR, L.MOVED, L.DIFFERENT)  # given name
 
 
@@ -20,6 +22,7 @@ def compare_own_names(trait: Trait, pairs: Pairs, whole: bool) -> None:
     ours, theirs = pairs.numbers(trait)
     _try_other_names(trait, pairs)
     given, last, middle = (pairs.levels[:, each] for each in (GIVEN_NAME, LAST_WORD, MIDDLE_WORDS))
+    _discount_usual_pairs(pairs)
     a, b = pairs.a[:, SUFFIX], pairs.b[:, SUFFIX]
     kinship = np.where(a == b, L.EXACT.value, L.DIFFERENT.value) * (((a | b) != 0) & (last != L.MISSING))
     pairs.levels[:, KINSHIP] = kinship
@@ -38,6 +41,28 @@ def compare_own_names(trait: Trait, pairs: Pairs, whole: bool) -> None:
     rows = np.flatnonzero(second & (given >= L.EXACT) & (given <= L.NEAR))
     pairs.ratios[rows, GIVEN_NAME] *= pairs.ratios[rows, MIDDLE_WORDS]
     given[rows], middle[rows], pairs.ratios[rows, MIDDLE_WORDS] = L.OTHER_SECOND, L.MISSING, 1
+
+
+def with_given(words: Array, place: int) -> Array:
+    """int64[records, 1]: the given name and one more word as a single value, 0 if either is missing."""
+    given, other = words[:, GIVEN, None], words[:, place, None]
+    return np.where((given != 0) & (other != 0), given * SALT + other, 0)
+
+
+def _discount_usual_pairs(pairs: Pairs) -> None:
+    """Some second names go with the first, as in MARY JANE. They are as common as they are after that name."""
+    both = with_given(pairs.a, SECOND)[:, 0]
+    rows = np.flatnonzero((both != 0) & (both == with_given(pairs.b, SECOND)[:, 0]))
+    own = pairs.counted[rows].sum(axis=1)
+    alike = counts_of(pairs.frequencies, SECOND, both[rows]) - own
+    named = counts_of(pairs.frequencies, GIVEN, pairs.a[rows, GIVEN]) - own
+    # The person's own other records may be among those counted, so it takes a few to show a custom.
+    rows, most = (
+        rows[alike > _BY_CHANCE],
+        ((named + 1) / np.maximum(alike - _BY_CHANCE, 1))[alike > _BY_CHANCE],
+    )
+    only = ~pairs.a[rows, SECOND + 1 : LAST].any(axis=1)
+    pairs.ratios[rows[only], MIDDLE_WORDS] = np.minimum(pairs.ratios[rows, MIDDLE_WORDS], most)[only]
 
 
 def _try_other_names(trait: Trait, pairs: Pairs) -> None:

@@ -11,7 +11,7 @@ import pareia
 from linkage.pipeline import index
 from linkage.pipeline.encode import spool
 from linkage.pipeline.index.sources import opened
-from linkage.pipeline.resolve import edges, grouping
+from linkage.pipeline.resolve import edges, grouping, members
 from linkage.pipeline.search.shards import link_shard
 from pareia.cli import main
 from tests.linkage.pipeline.index.conftest import groups
@@ -111,7 +111,8 @@ def test_a_source_is_added_once_replaced_on_request_and_withdrawn(office):
     assert not retired & set(office.resolve("visits.csv").values())
 
 
-def test_a_later_record_merges_two_people_and_going_back_splits_them(office):
+def test_a_later_record_merges_two_people_and_going_back_splits_them(office, monkeypatch):
+    monkeypatch.setattr(members, "HOLD", 1)
     name, (_, mother, born, *rest) = "MARIA QUEIROZ TAVARES", PERSON
     parts = [("one", name, "", "", *rest), ("two", "MARIA", mother, born, *rest)]
     office.write("cohort", [parts[0], *office.cohort])
