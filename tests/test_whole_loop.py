@@ -24,7 +24,7 @@ def sign_in(page, username, temporary):
 
 
 def add_person(page, project, username, role):
-    page.goto(project + "people/")
+    page.goto(project + "members/")
     page.get_by_label("Username").fill(username)
     page.get_by_label("Role", exact=True).select_option(role)
     page.get_by_role("button", name="Add").click()

@@ -151,8 +151,8 @@ class RunForm(forms.Form):
         field = None
         try:
             self.spec = self._chosen_spec()
-            field = "require"
-            mappings.fitted(self.mapping, with_requirements(self.spec))
+            if (field := "require") in self.fields:  # Encoded files have no columns.
+                mappings.fitted(self.mapping, with_requirements(self.spec))
             field = "blocking"
             if self.spec.blocking:
                 parse_keys(self.spec)

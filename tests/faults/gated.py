@@ -42,7 +42,7 @@ class Gate:
 
     def around(self, compare):
         def gated(comparer, device, shard):
-            run = comparer.streamed.folder.parent.name
+            run = next(f.name for f in comparer.streamed.folder.parents if f.parent.name == "runs")
             if shard >= LET_THROUGH and self._closed.exists():
                 self._note("held", run, shard)
                 while self._closed.exists():

@@ -66,6 +66,6 @@ def test_a_double_clicked_run_runs_once(server, boss, demo_data):
     with ThreadPoolExecutor(6) as clicks:
         [run] = set(clicks.map(boss.start_run, [token_in(boss.get("/mappings/1/run/"))] * 6))
     assert boss.await_links(run) == demo_data.links
-    assert server.rows("SELECT id FROM linkage_run WHERE id > 1") == [(run,)]
+    assert server.rows("SELECT id FROM linkage_run WHERE id > 2") == [(run,)]
     assert server.job_of(run) == ("done", 1)
     assert server.compared(run) == demo_data.shards

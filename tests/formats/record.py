@@ -55,7 +55,7 @@ def fill(scratch):
     from linkage.pipeline.export.columns import Column
     from linkage.pipeline.spec import Cutoffs
     from linkage.pipeline.synthetic import write_people
-    from linkage.services import datasets, exports, mappings, projects, releases, runs
+    from linkage.services import datasets, exports, index, mappings, projects, releases, runs
     from tests.ballots import ballot
     from tests.formats.visit import finish_jobs, signed_in
 
@@ -96,6 +96,9 @@ def fill(scratch):
         changes.ask_truth(user, run, File(truth, "truth.csv"))
     releases.change(user, run, [sex := Column.typed("a", "sex")], seen=[])
     exports.order(user, run, "linked", "csv", [Column.typed("a", "id"), sex, Column.typed("b", "id")])
+    finish_jobs()
+    finish_jobs(state := index.add(user, project, list(run.datasets.values()), after=0))
+    exports.order(user, state, "linked", "csv", sources=["a", "b"])
     finish_jobs()
 
 

@@ -50,7 +50,7 @@ def visit():
     def of_run(run):
         links = csv.DictReader(io.StringIO(get("linkage:links", run.pk)))
         design = session_of(run).design
-        return {
+        return ({"people": get("linkage:people", run.pk)} if run.update else {}) | {
             "links": [" ".join(link[c] for c in ("id_a", "id_b", "score", "decided_by")) for link in links],
             "cutoffs": [[version.lower, version.upper] for version in run.versions.all()],
             "sampled": [one.records.tolist() for one in design.rounds] if design else [],
@@ -73,12 +73,18 @@ def visit():
 
 
 def link_again():
-    """The stored files and specs must still serve for new runs."""
+    """The stored files and specs must still serve for new runs, and for the index."""
     from linkage.models import Run
-    from linkage.services import runs
+    from linkage.services import index, runs
 
-    for old in list(Run.objects.all()):
+    for old in list(Run.objects.filter(update=None)):
         finish_jobs(runs.start(old.user, old.mapping, old.asked))
+    user, project = old.user, old.project
+    if state := index.current(project):
+        finish_jobs(index.withdraw(user, project, "b", after=state.update))
+    else:
+        finish_jobs(index.add(user, project, index.addable(project, None), after=0))
+    assert index.states(project).first().done
 
 
 if __name__ == "__main__":

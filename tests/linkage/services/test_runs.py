@@ -185,7 +185,7 @@ def test_the_histogram_and_the_zone_sizes_count_every_record_once(run, seed):
     sizes = decisions.counts(800)
     bars = {
         trace["name"]: sum(filter(None, trace["y"]))
-        for trace in histograms.by_zone(decisions, cutoffs)["data"]
+        for trace in histograms.by_zone(outcome.scores_by_zone(decisions), cutoffs)["data"]
     }
     assert sizes["non_match"] == 800 - (decisions.score >= cutoffs.lower).sum()
     assert bars == {

@@ -4,7 +4,7 @@ from django.urls import reverse
 
 
 def addresses(run):
-    project = ["project", "people", "audit", "project_settings"]
+    project = ["project", "index", "members", "audit", "project_settings"]
     return [
         "/",
         "/projects/new/",

@@ -90,7 +90,7 @@ def test_a_live_installation_comes_back_as_it_was(new_database, demo_data, tmp_p
 
     with Installation(second, "serve", "--port", "0", **database) as server:
         boss = Person(server.url, "manager", demo_data.logins["manager"])
-        settled = [pair for pair in saved["review_pair"] if pair["label"]]
+        settled = [pair for pair in saved["review_pair"] if pair["label"] and pair["sources_id"] == 1]
         labels = {(str(p["record_a"]), str(p["record_b"])): p["label"] for p in settled}
         assert boss.labels(1) == labels != {}
         assert boss.post("/projects/new/", name="New").url.endswith("/projects/3/")

@@ -37,6 +37,7 @@ def test_the_demo_links_its_sample_on_a_machine_without_redis(tmp_path):
             "cohort.csv",
             "events.csv",
             "truth.csv",
+            *(f"{name}.csv" for name in ("registry", "admissions", "deaths")),
         }
         assert list(home.glob("projects/1/runs/1/links.csv"))
         shared = stat.S_IRWXG | stat.S_IRWXO
