@@ -24,6 +24,8 @@ from linkage.pipeline.shared.threads import ordered_map
 
 BATCH_ROWS = 1 << 16  # A larger web of candidates is cut at its weakest.
 LEARNT_ROWS = 40_000
+# Unless there are few edges, a pair that is less likely than this brings no two records into one web.
+HOPELESS, FEW_EDGES = 1e-3, 500_000
 _SURE = 0.99
 
 
@@ -48,15 +50,20 @@ def group(records: Records, edges: Edges, describer: Describer, track: Tracker) 
             strongest_first(edges.strength[live] + 1000 * edges.keyed[live], records.ties, edges, live)
         )
     ]
-    rows, own, weights = _sample(_webs(records, edges, live, LEARNT_ROWS // 40), sought, edges)
+    rows, own, weights = _sample(_webs(records, edges, live, live, LEARNT_ROWS // 40), sought, edges)
     order = np.argsort(records.ties[rows], kind="stable")
     belief = learn(*batches.load(rows[order], own), batches.prior(), weights[order])
 
-    webs = _webs(records, edges, live, BATCH_ROWS)
-    cut = webs.cut[webs.touched[edges.row_b[webs.cut]] & ~edges.keyed[webs.cut]]
+    likely = (edges.probability[live] > HOPELESS) | edges.keyed[live] | (len(live) <= FEW_EDGES)
+    webs = _webs(records, edges, live, live[likely], BATCH_ROWS)
+    cut = webs.cut[webs.touched[edges.row_a[webs.cut]] | webs.touched[edges.row_b[webs.cut]]]
+    cut = cut[(edges.probability[cut] > HOPELESS) & ~edges.keyed[cut]]
     edges.probability[cut], edges.rank[cut] = 0, 1
     edges.reason[cut] = np.maximum(edges.reason[cut], Reason.WEAK)
-    live, count = webs.edges[webs.touched[edges.row_b[webs.edges]]], webs.touched.sum() // BATCH_ROWS + 1
+    live, count = (
+        webs.edges[webs.touched[edges.row_b[webs.edges]]],
+        webs.touched.sum() // (2 * BATCH_ROWS) + 1,
+    )
     batch = (webs.lot[edges.row_b[live]].astype(np.int64) * count >> 32).astype(np.int16)
     live, bounds = live[np.argsort(batch, kind="stable")], np.cumsum([0, *np.bincount(batch)])
     some = (live[start:end] for start, end in pairwise(bounds) if end > start)
@@ -75,8 +82,10 @@ class _Webs:
     touched: Array  # by row: some record of its web is
 
 
-def _webs(records: Records, edges: Edges, live: Array, most: int) -> _Webs:
-    web = connect(len(records.ties), np.column_stack([edges.row_a[live], edges.row_b[live]]), most=most)[0]
+def _webs(records: Records, edges: Edges, live: Array, binding: Array, most: int) -> _Webs:
+    web = connect(
+        len(records.ties), np.column_stack([edges.row_a[binding], edges.row_b[binding]]), most=most
+    )[0]
     inside, lot, touched = (
         web[edges.row_a[live]] == web[edges.row_b[live]],
         np.zeros(len(web), np.uint32),
