@@ -86,3 +86,20 @@ def date_level(one, other):
         piece = ["YEAR", "MONTH", "DAY"][equal.index(False)]
         return piece + "_SLIP" * (wrong == 1 and piece != "MONTH")
     return "TWO_SLIPS" if wrong == 2 and any(equal) else "SAME_YEAR" if equal[0] else "DIFFERENT"
+
+
+def group_ratio(model, kind, pairs, changing, firmness):
+    """Of two groups under one class. A pair of their members is (levels, ratios)."""
+    total = 1
+    for aspect, changes in enumerate(changing):
+        factors = [
+            model["alike"][aspect][levels[aspect]][kind] * ratios[aspect] + model["chance"][aspect][kind]
+            for levels, ratios in pairs
+            if levels[aspect]
+        ]
+        if factors and (changes or len(factors) == 1):
+            total *= sum(factors) / len(factors)
+        elif factors:
+            mean = math.prod(factors) ** (1 / len(factors))
+            total *= mean**firmness if mean < 1 else mean
+    return total
