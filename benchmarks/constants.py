@@ -23,11 +23,12 @@ from linkage.pipeline.run import link  # noqa: F401  (loads every stage)
 
 CONSTANTS = {
     "kinds.kind": "SLIP",
-    "kinds.name.comparing": "VARIANTS INHERITED",
+    "kinds.name.comparing": "VARIANTS SLIPPED INHERITED",
     "plan.keys": "WRONG CARELESS",
     "plan.weights": "SHARED MOST_BITS",
     "search.again": "KEYS LARGEST_BLOCK MARGIN MOST_LOSS",
     "examine.examiner": "RANDOM_PAIRS",
+    "examine.strangers": "LEAST_BROKEN",
     "model.classes": "CARELESSNESS UNLIKE COINCIDENCE FEW SOME",
     "model.mixture": "PRIOR_PAIRS PRIOR_RECORDS MOST_UNUSUAL FEWEST_COPIES",
     "model.judge": "ROUNDS MOST_RECORDS PLAUSIBLE TWICE",

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import pyarrow as pa
 from django.db.models import TextChoices
 from django.utils.html import escape
 from django.utils.safestring import SafeString, mark_safe
@@ -9,6 +10,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from linkage.pipeline.kinds import kind_of
+from linkage.pipeline.kinds.name import MIDDLE_PIECE
 from linkage.pipeline.spec import TOP_SCORE, Field
 from review.desk.differences import Piece, align
 
@@ -65,15 +67,21 @@ def _marked(stretches: list[tuple[str, str, bool]]) -> SafeString:
     return mark_safe("".join(html))
 
 
+def _equal_once_cleaned(field: Field, values: tuple[str, str]) -> bool:
+    """As 12 MAIN ST and 12 Main Street are. Names and dates are lined up instead."""
+    kind = kind_of(field)
+    return not kind.lifelong and len(kind.clean(field, pa.array(values), {}).unique()) == 1
+
+
 def compare(field: Field, title: str, values: tuple[str, str] | None, dice: int, masked: bool) -> Compared:
     """`dice` is the engine's, and negative where either value is missing."""
     kind, (top, bottom) = kind_of(field), values or ("", "")
     if values and dice >= 0:
         bottom, top = kind.lined_up(field, bottom, top)
     typed = values if (top, bottom) != values and not masked else None
-    if dice < 0:
+    if dice < 0 or (values and not all(values) and kind is MIDDLE_PIECE):
         finding, pieces = Finding.MISSING, [Piece(top, bottom, False)]
-    elif dice == TOP_SCORE and (kind.coded or not values):
+    elif dice == TOP_SCORE and (kind.coded or not values or _equal_once_cleaned(field, values)):
         finding, pieces = Finding.SAME, [Piece(top, bottom, False)]
     elif kind.exact:
         finding, pieces = Finding.DIFFERENT, [Piece(top, bottom, True)]

@@ -73,3 +73,23 @@ def test_a_name_is_similar_when_words_are_dropped_or_misspelt_but_not_replaced(o
 def test_a_masked_category_does_not_tell_its_length():
     female, male = (compare(field("sex"), "", (v, v), 10_000, True) for v in ("FEMININO", "MASCULINO"))
     assert female == male
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "expected"),
+    [
+        ("address", ("12 MAIN ST", "12 Main Street"), Finding.SAME),
+        ("postcode", ("06137-1234", "06137"), Finding.SAME),
+        ("phone", ("(71) 9988-7766", "99887766"), Finding.SAME),
+        ("middle_name", ("S", ""), Finding.MISSING),
+    ],
+)
+def test_a_value_written_another_way_is_the_same_and_a_blank_is_missing(kind, values, expected):
+    assert compare(field(kind), "", values, 10_000, masked=False).finding == expected
+
+
+def test_an_age_is_shown_with_its_date():
+    compared = compare(
+        Field("age", "age", ("dob",), ("age", "on")), "", ("40 09032021", "19/01/1981"), 10_000, False
+    )
+    assert (compared.pieces[0].top, compared.bottom()) == ("40 (2021-03-09)", "1981-01-19")
