@@ -31,7 +31,7 @@ from linkage.pipeline.search.again import search_again
 from linkage.pipeline.search.rescue import rescue
 from linkage.pipeline.search.shortlist import Pairs
 from linkage.pipeline.search.stream import Search, compare_all
-from linkage.pipeline.shared.files import write_array
+from linkage.pipeline.shared.files import write_arrays
 from linkage.pipeline.shared.results import Reason
 from linkage.pipeline.shared.stored import STORE, StoredRun
 from linkage.pipeline.spec import SIDES, Spec
@@ -90,7 +90,6 @@ def _perform(sources: list[Source], job: Job) -> None:
         if examiner.modelled:
             prior = prior_model(aspects_of(studied.traits), examiner.strangers.shares, studied.count_a)
         examined = examine_all(examiner, search, spools, pairs, partial(plausible, prior) if prior else None)
-        write_array(job.work / STORE / "equivalents.npy", examiner.equivalents)
         del encoding, search, found, again, pairs, samples
 
     track.start("model")
@@ -108,6 +107,9 @@ def _perform(sources: list[Source], job: Job) -> None:
         with_layouts(plan.spec, *spools), inputs, (a.rows, b.rows), a.encoded,
         plan, foreseen, rescued.loss, backend_of(devices), track,
     )  # fmt: skip
+    extras = {"effects": ranked.effects, "copies": ranked.copies, "equivalents": examiner.equivalents}
+    stored = ranked.candidates.arrays() | {name: array for name, array in extras.items() if array is not None}
+    write_arrays(job.work / STORE, stored)
     finish(job.work, ranked, known, facts)
 
 

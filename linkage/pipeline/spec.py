@@ -111,6 +111,7 @@ class Spec:
     subject_a: str | None = None  # one of SUBJECTS: the relative whom a record's fields are about
     subject_b: str | None = None
     sources: tuple[SourceSpec, ...] = ()  # of a person index
+    left_out: tuple[str, ...] = ()  # fields that are not to be guessed for its later sources
 
     def __post_init__(self) -> None:
         names = [field.name for field in self.fields]
@@ -174,9 +175,10 @@ class Spec:
         return replace(self, fields=fields, key_missing=self.missing_keys, sources=tuple(sources))
 
     def without(self, names: Collection[str]) -> "Spec":
-        if unknown := set(names) - {field.name for field in self.fields}:
+        if unknown := set(names) - {field.name for field in self.fields} - set(self.left_out):
             raise InputError("No field is named %(field)s.", field=min(unknown))
-        return self.with_fields(tuple(f for f in self.fields if f.name not in names)) if names else self
+        spec = self.with_fields(tuple(f for f in self.fields if f.name not in names)) if names else self
+        return replace(spec, left_out=tuple(sorted({*self.left_out, *names}))) if self.sources else spec
 
     def source(self, name: str) -> SourceSpec | None:
         return next((source for source in self.sources if source.name == name), None)
@@ -237,6 +239,7 @@ _SPEC_TYPES: dict[str, Any] = {
     "id_a": str, "id_b": str, "key_a": str, "key_b": str, "method": Method, "one_to_one": bool,
     "dedupe": bool, "lower": int, "upper": int, "blocking": tuple, "exhaustive": bool, "rescue": int,
     "rules": tuple, "key_missing": tuple, "require": tuple, "subject_a": str, "subject_b": str,
+    "left_out": tuple,
 }  # fmt: skip
 _SOURCE_TYPES: dict[str, Any] = {"name": str, "id": str, "key": str, "once": bool}
 _READING_TYPES: dict[str, Any] = {"name": str, "columns": tuple, "layout": str, "codes": tuple}

@@ -36,7 +36,7 @@ def add_run_options(parser: ArgumentParser) -> None:
         help="a shared identifier, linked exactly first; A's name, then B's",
     )
     add("--key-only", action="store_true", help="link on --key and compare nothing else")
-    add("--require", action="append", metavar="RULE", help="a veto, such as 'b.died >= a.last_seen'")
+    add("--require", action="append", metavar="RULE", help="a veto: a.COLUMN, a test, and b.COLUMN")
     add(
         "--without",
         action="append",

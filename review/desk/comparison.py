@@ -10,6 +10,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from linkage.pipeline.kinds import kind_of
+from linkage.pipeline.kinds.date import AGE, DATE
 from linkage.pipeline.kinds.name import MIDDLE_PIECE
 from linkage.pipeline.spec import TOP_SCORE, Field
 from review.desk.differences import Piece, align
@@ -79,7 +80,7 @@ def compare(field: Field, title: str, values: tuple[str, str] | None, dice: int,
     if values and dice >= 0:
         bottom, top = kind.lined_up(field, bottom, top)
     typed = values if (top, bottom) != values and not masked else None
-    if dice < 0 or (values and not all(values) and kind is MIDDLE_PIECE):
+    if dice < 0 or (values and not all(values) and kind in (MIDDLE_PIECE, DATE, AGE)):
         finding, pieces = Finding.MISSING, [Piece(top, bottom, False)]
     elif dice == TOP_SCORE and (kind.coded or not values or _equal_once_cleaned(field, values)):
         finding, pieces = Finding.SAME, [Piece(top, bottom, False)]

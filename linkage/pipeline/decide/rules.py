@@ -16,11 +16,13 @@ _ZONES = {"dubious": UNFORCED, "match": int(Zone.MATCH)}  # The cutoffs settle w
 
 
 def default_rules(spec: Spec) -> tuple[str, ...]:
-    fields = graded_fields(spec)
+    """In an index they name only the fields that every source has."""
+    held = [{field.name for field in source.fields} for source in spec.sources]
+    fields = [f for f in graded_fields(spec) if all(f.name in each for each in held)] or graded_fields(spec)
     graded = [field.name for field in fields if not kind_of(field).exact]
     categories = {field.name: "exact" for field in fields if kind_of(field).exact}
-    sexes = {field.name: "exact" for field in spec.fields if field.kind == "sex"}
-    name = next((f.name for f in spec.fields if f.kind in ("full_name", "given_name")), None)
+    sexes = {field.name: "exact" for field in fields if field.kind == "sex"}
+    name = next((f.name for f in fields if f.kind in ("full_name", "given_name")), None)
     paired = dict.fromkeys(graded, "weak") | categories
     table = [
         ("match", dict.fromkeys(graded, "strong") | (sexes if graded else categories)),

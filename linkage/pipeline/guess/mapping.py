@@ -25,8 +25,22 @@ _DIGITS = ("number", "date", "measure")
 def guess_spec(a: Table, b: Table | None, subject_a: str | None = None, subject_b: str | None = None) -> Spec:
     """The ids and fields of a linkage of `a` with `b`, or of `a` with itself."""
     left, right = Columns(a, subject_a), Columns(b or a, subject_b if b else subject_a)
+    spec = _guessed(left, right, " + ".join(table.name for table in (a, b) if table), every=False)
+    return replace(spec, dedupe=b is None, subject_a=subject_a, subject_b=subject_b)
+
+
+def guess_source(table: Table) -> Spec:
+    """For an index: also the fields that would tell something only beside a further source."""
+    return replace(_guessed(Columns(table), Columns(table), table.name, every=True), dedupe=True)
+
+
+def _guessed(left: Columns, right: Columns, files: str, every: bool) -> Spec:
     fields = [*_names(left, right)]
-    fields += [*_ages(left, right), *_birth_dates(left, right), *_alone(left, right, named=bool(fields))]
+    fields += [
+        *_ages(left, right),
+        *_birth_dates(left, right),
+        *_alone(left, right, named=bool(fields), every=every),
+    ]
     for side in (left, right):
         for subject in [subject for subject in side.known if subject.endswith("_age")]:
             side.take(subject)  # A relative's age is evidence only of when the record was made.
@@ -35,10 +49,10 @@ def guess_spec(a: Table, b: Table | None, subject_a: str | None = None, subject_
     if all(KINDS[field.kind].alone for field in fields):
         raise InputError(
             "No column that identifies people was recognised in %(files)s. Choose the columns yourself.",
-            files=" + ".join(table.name for table in (a, b) if table),
+            files=files,
         )
     named = _named_apart(in_usual_order(fields)[:MOST_FIELDS])
-    return Spec(named, left.id, right.id, dedupe=b is None, subject_a=subject_a, subject_b=subject_b)
+    return Spec(named, left.id, right.id)
 
 
 def in_usual_order(fields: list[Field]) -> list[Field]:
@@ -82,7 +96,7 @@ def _ages(left: Columns, right: Columns) -> Iterator[Field]:
         yield replace(_field(Meaning("age", "number"), *ages), tolerance=1)
 
 
-def _alone(left: Columns, right: Columns, named: bool) -> list[Field]:
+def _alone(left: Columns, right: Columns, named: bool, every: bool) -> list[Field]:
     """The kinds that tell something even if only one file has them."""
     fields, subjects = (
         [],
@@ -91,7 +105,7 @@ def _alone(left: Columns, right: Columns, named: bool) -> list[Field]:
     for kind in (kind for kind in KINDS.values() if kind.alone):
         (subject,) = kind.headers
         a, b = (
-            side.take(subject) * (not kind.needs or not others.isdisjoint(kind.needs))
+            side.take(subject) * (every or not kind.needs or not others.isdisjoint(kind.needs))
             for side, others in zip((left, right), subjects[::-1], strict=True)
         )
         for x, y in zip_longest(a, b) if named or not kind.is_name else ():

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from linkage.pipeline.guess.columns import DATE_PARTS, NAME_PARTS
-from linkage.pipeline.guess.mapping import guess_spec, in_usual_order
+from linkage.pipeline.guess.mapping import guess_source, in_usual_order
 from linkage.pipeline.kinds import kind_of
 from linkage.pipeline.read import Table
 from linkage.pipeline.spec import MOST_FIELDS, Field, Reading, SourceSpec, Spec
@@ -26,19 +26,18 @@ def mapped(spec: Spec, name: str, table: Table, like: SourceSpec | None) -> Spec
     if like:
         readings = tuple(replace(field, codes=()) for field in like.fields)
         return spec.with_source(replace(like, name=name, fields=readings, once=bool(own and own.once)))
-    guessed = guess_spec(table, None)
-    fields = tuple(field for field in guessed.fields if field.a != (key,))
+    guessed = guess_source(table)
+    fields = tuple(field for field in guessed.fields if field.a != (key,) and field.name not in spec.left_out)
     return merged(spec, name, replace(guessed, fields=fields, key_a=key, key_b=key))
 
 
 def with_checks(spec: Spec, name: str, columns: Collection[str]) -> Spec:
-    """A requirement reads its column in each source that has it."""
+    """The shared key, and each requirement, read their column in every source that has it."""
     source = spec.source(name) or SourceSpec(name)
-    fields = {field.name: field for field in source.fields}
     checks = {f.name: Reading(f.name, f.a) for f in spec.fields if f.test and set(f.a) <= set(columns)}
-    return spec.with_source(
-        _within(replace(source, fields=tuple((checks | fields).values())), list(spec.fields))
-    )
+    fields = tuple((checks | {field.name: field for field in source.fields}).values())
+    key = source.key or (spec.key_a if spec.key_a in columns else None)
+    return spec.with_source(_within(replace(source, fields=fields, key=key), list(spec.fields)))
 
 
 def merged(spec: Spec, name: str, own: Spec) -> Spec:

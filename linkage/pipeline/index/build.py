@@ -4,12 +4,13 @@ A deduplication is a first build of one source, and a first build is an update o
 """
 
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from compute import backend_of
+from compute import Weights, backend_of
 from linkage.pipeline.decide.labels import labels_by_row
 from linkage.pipeline.decide.rank import Ranked
 from linkage.pipeline.encode.files import Source
@@ -19,6 +20,7 @@ from linkage.pipeline.encode.stack import LATER, Marks, Selection, Stack, stack_
 from linkage.pipeline.errors import Message
 from linkage.pipeline.examine.examiner import Gathered
 from linkage.pipeline.index.carry import Carried, carried, carried_labels
+from linkage.pipeline.index.cautions import cautions
 from linkage.pipeline.index.sources import (
     Listing,
     as_source,
@@ -31,18 +33,20 @@ from linkage.pipeline.index.sources import (
 from linkage.pipeline.job import Job
 from linkage.pipeline.kinds import on_key_alone
 from linkage.pipeline.plan.alignment import aligned_sources
-from linkage.pipeline.plan.costs import preview_of
+from linkage.pipeline.plan.costs import Preview, preview_of
 from linkage.pipeline.plan.plan import PAPER_CUTOFFS, make_plan, with_given_cutoffs
 from linkage.pipeline.plan.study import study
-from linkage.pipeline.resolve.edges import Describer, Edges, Seeker, read_edges
+from linkage.pipeline.resolve.edges import Described, Describer, Edges, Part, Seeker, joined
 from linkage.pipeline.resolve.grouping import Records, group
 from linkage.pipeline.resolve.people import NEW, People
 from linkage.pipeline.resolve.ranking import calibrate, in_rank
 from linkage.pipeline.shared.durable import make_folder
-from linkage.pipeline.shared.files import write_arrays, write_batches
-from linkage.pipeline.shared.results import Array, Candidates, Columns, Labels
+from linkage.pipeline.shared.files import read_array, write_array, write_arrays, write_batches
+from linkage.pipeline.shared.groups import group_places
+from linkage.pipeline.shared.results import Array, BlockingLoss, Candidates, Columns, Labels
 from linkage.pipeline.shared.stored import STORE, StoredRun
-from linkage.pipeline.spec import Spec
+from linkage.pipeline.shared.threads import give_back_memory
+from linkage.pipeline.spec import Cutoffs, Spec
 from linkage.pipeline.store.finish import Facts, Input, finish
 
 # When over this share of an index is new, all of it is sought again, with keys and weights chosen afresh.
@@ -63,75 +67,116 @@ def deduplicate(source: Source, job: Job) -> None:
 
 
 def build(update: Update, job: Job) -> None:
-    track, before, store = job.track, update.before, job.work / STORE
+    before, store = update.before, job.work / STORE
     make_folder(store)
     stack, listings, warnings = _read(update, job)
-    marks, moved = (
-        stack.marks(),
-        moved_rows(before, listings, stack.spools) if before else np.empty(0, np.int64),
-    )
-    people = update.people and update.people.moved(moved, len(stack))
-    labels = labels_by_row(job.labels, job.spec, [stack, stack], stack.sources if people else None)
-    labels = carried_labels(before, moved, labels) if before else labels
+    labels = labels_by_row(job.labels, job.spec, [stack, stack], stack.sources if update.people else None)
+    people, labels = _followed(update, stack, listings, labels)
+    found = _seek(update, job, stack, people, warnings + cautions(job.spec, labels))
+    give_back_memory()
 
+    job.track.start("model")
+    plan, describer = found.describer.examiner.plan, found.describer
+    weights, cutoffs, rescued = _rank(
+        found, labels, before.cutoffs if before and describer.weights else None, job
+    )
+    more = {"sources": list(listings.values())} | ({"index": dict(update.told)} if people else {})
+    inputs = [_input(listing, stack.spec) for listing in listings.values()] * (1 if people else 2)
+    facts = Facts(
+        _as_settled(stack, plan.spec), inputs, (len(stack), len(stack)), stack.encoded,
+        plan, found.foreseen, found.loss, backend_of(job.devices), job.track, more,
+    )  # fmt: skip
+    del found
+    give_back_memory()
+
+    job.track.start("write")
+    first = next(batches := stack.all_for_store())
+    write_batches(store / "b.arrow", first.schema, chain([first], batches))
+    fillers = next(iter(stack.spools.values())).fillers
+    write_arrays(store, {"equivalents": describer.examiner.equivalents, "fillers": fillers})
+    for spool in stack.spools.values():
+        keep(spool.folder, f"{spool.stem}[.-]*", store)
+    candidates = Candidates(*(read_array(store, field.name) for field in fields(Candidates)))
+    effects = read_array(store, "effects") if describer.examiner.modelled else None
+    ranked = Ranked(candidates, effects, weights, cutoffs, rescued, read_array(store, "blocks"), None, [])
+    labels = Labels(*candidates.oriented(labels.row_a, labels.row_b), labels.match)
+    finish(job.work, ranked, labels, facts, people)
+
+
+def _followed(
+    update: Update, stack: Stack, listings: dict[str, Listing], labels: Labels
+) -> tuple[People | None, Labels]:
+    """The earlier state's people and labels, on the rows that their records have now."""
+    before = update.before
+    moved = moved_rows(before, listings, stack.spools) if before else np.empty(0, np.int64)
+    people = update.people and update.people.moved(moved, len(stack))
+    return people, carried_labels(before, moved, labels) if before else labels
+
+
+@dataclass(frozen=True)
+class _Found:
+    records: Records
+    parts: list[Part]
+    describer: Describer
+    foreseen: Preview
+    loss: BlockingLoss
+
+
+def _seek(update: Update, job: Job, stack: Stack, people: People | None, warnings: list[Message]) -> _Found:
+    before, marks = update.before, stack.marks()
     sought, kept = marks.first == np.arange(len(stack)), _kept(update, stack, marks)
-    new, ties = kept.new if kept else sought, marks.tie
-    rows = np.flatnonzero(sought).astype(np.int32)
-    everyone = Selection(stack, rows, ties[rows] + LATER * new[rows], job.work)
-    few = everyone.part(new[rows] if new.any() else slice(1), job.work) if kept else everyone
+    earlier = people.person if people else np.broadcast_to(NEW, len(stack))
+    records = Records(stack, marks.tie, marks.first, earlier, kept.touched if kept else sought)
+    new = kept.new[sought] if kept else np.ones(sought.sum(), bool)
+    everyone = Selection(
+        stack, np.flatnonzero(sought).astype(np.int32), marks.tie[sought] + LATER * new, job.work
+    )
+    del marks
+    few = everyone.part(new if new.any() else slice(1), job.work) if kept else everyone
     studied = study(everyone, few, [sample := everyone.sample(), few.sample() if kept else sample])
     plan = make_plan(studied)
     foreseen = preview_of(plan, studied)
     foreseen.warnings.extend(warnings)
-    track.warn(foreseen.warnings)
+    job.track.warn(foreseen.warnings)
 
     weights = before.weights if before and kept else None
     known = before.array("equivalents") if before else np.empty(0, np.int64)
-    seeker = Seeker(plan, studied, everyone, weights, known, job.devices, track, job.executor, job.split)
-    folders, learnt, loss = seeker.seek()
-    describer = seeker.describer(learnt)
+    seeker = Seeker(plan, studied, everyone, weights, known, job.devices, job.track, job.executor, job.split)
+    parts, learnt, loss = seeker.seek()
+    return _Found(records, [kept.edges, *parts] if kept else parts, seeker.describer(learnt), foreseen, loss)
 
-    track.start("model")
-    others, touched = ([kept.edges], kept.touched) if kept else ([], sought)
-    ends = Columns(*read_edges(folders, others, ["row_a", "row_b"]))
-    others.append(_loose(ends, describer, stack, marks.first, labels))
-    edges = Edges(*read_edges(folders, others, [field.name for field in fields(Edges)]))
-    del others, ends, kept
-    records = Records(
-        stack, ties, marks.first, people.person if people else np.full(len(stack), NEW), touched
-    )
-    cutoffs = with_given_cutoffs(plan.spec, PAPER_CUTOFFS)
-    if modelled := describer.examiner.modelled:
-        group(records, edges, describer, track)
-    in_rank(edges, ties, labels)
-    if before and weights:
-        cutoffs = before.cutoffs
-    elif modelled:
-        weights, cutoffs = calibrate(edges, records, plan, studied)
 
-    track.start("write")
-    first = next(batches := stack.all_for_store())
-    write_batches(store / "b.arrow", first.schema, chain([first], batches))
-    fillers = next(iter(stack.spools.values())).fillers
-    write_arrays(
-        store, {"strength": edges.strength, "blocks": edges.blocks, "equivalents": learnt, "fillers": fillers}
+def _rank(found: _Found, labels: Labels, cutoffs: Cutoffs | None, job: Job) -> tuple[Weights, Cutoffs, Array]:
+    """Stores the candidates. Returns the weights, the cutoffs, and which candidates the rescue found."""
+    records, describer, plan = found.records, found.describer, found.describer.examiner.plan
+    ends = Columns(joined(found.parts, "row_a"), joined(found.parts, "row_b"))
+    parts: list[Part] = [
+        *found.parts,
+        partial(getattr, _loose(ends, describer, records.stack, records.first, labels)),
+    ]
+    del ends
+    edges, weights = Edges(*(joined(parts, field.name) for field in fields(Edges))), describer.weights
+    if describer.examiner.modelled:
+        group(records, edges, describer, job.track)
+        give_back_memory()
+    order, priority = in_rank(edges, records.ties, labels)
+    rank = group_places(edges.row_b[order]).astype(np.int16)
+    if describer.examiner.modelled and not weights:
+        best = order[rank == 0]
+        best = best[records.first[edges.row_b[best]] == edges.row_b[best]]
+        best = best[np.argsort(records.ties[edges.row_b[best]])]
+        weights, cutoffs = calibrate(edges, joined(parts, "dice"), best, plan, describer.studied)
+    held = edges.arrays() | {"priority": priority}
+    for name in {*held, "similarity", "commonness", "blocks"} - {"rank"}:
+        write_array(
+            job.work / STORE / f"{name}.npy", (held[name] if name in held else joined(parts, name))[order]
+        )
+    write_array(job.work / STORE / "rank.npy", rank)
+    return (
+        weights or plan.scoring,
+        with_given_cutoffs(plan.spec, cutoffs or PAPER_CUTOFFS),
+        joined(parts, "rescued")[order],
     )
-    for spool in stack.spools.values():
-        keep(spool.folder, f"{spool.stem}[.-]*", store)
-    candidates = Candidates(*(getattr(edges, field.name) for field in fields(Candidates)))
-    ranked = Ranked(
-        candidates, edges.effects if modelled else None, weights or plan.scoring,
-        with_given_cutoffs(plan.spec, cutoffs), edges.rescued, edges.blocks, None, [],
-    )  # fmt: skip
-    inputs = [_input(listing, stack.spec) for listing in listings.values()] * (1 if people else 2)
-    more = {"sources": list(listings.values())} | ({"index": dict(update.told)} if people else {})
-    facts = Facts(
-        _as_settled(stack, plan.spec), inputs, (len(stack), len(stack)), stack.encoded,
-        plan, foreseen, loss, backend_of(job.devices), track, more,
-    )  # fmt: skip
-    del edges, records, marks, everyone, few, seeker
-    labels = Labels(*candidates.oriented(labels.row_a, labels.row_b), labels.match)
-    finish(job.work, ranked, labels, facts, people)
 
 
 def _read(update: Update, job: Job) -> tuple[Stack, dict[str, Listing], list[Message]]:
@@ -189,7 +234,7 @@ def _kept(update: Update, stack: Stack, marks: Marks) -> Carried | None:
     return found if found.new.sum() <= AFRESH * len(stack) else None
 
 
-def _loose(edges: Columns, describer: Describer, stack: Stack, first: Array, labels: Labels) -> Edges:
+def _loose(edges: Columns, describer: Describer, stack: Stack, first: Array, labels: Labels) -> Described:
     """The pairs that no search offers: each copy with its first, and those that people have labelled."""
     copies = first != np.arange(len(first))
     named = np.sort(np.array([labels.row_a, labels.row_b], np.int64), axis=0)

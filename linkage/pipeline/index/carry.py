@@ -1,12 +1,12 @@
 """What an update takes over from the state before it, so that only new records need be sought."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from linkage.pipeline.encode.stack import Marks, Stack, read_marks, stack_of
 from linkage.pipeline.model.judge import PLAUSIBLE
-from linkage.pipeline.resolve.edges import Edges
+from linkage.pipeline.resolve.edges import Part
 from linkage.pipeline.shared.hashing import count
 from linkage.pipeline.shared.results import Array, Labels
 from linkage.pipeline.shared.stored import StoredRun
@@ -15,29 +15,38 @@ from linkage.pipeline.store.outputs import applied_labels
 
 @dataclass(frozen=True)
 class Carried:
-    edges: Edges
+    edges: Part
     new: Array  # bool, by row: it is to be sought
     touched: Array  # bool: its group is to be judged again
 
 
 def carried(before: StoredRun, stack: Stack, marks: Marks) -> Carried:
     """A record that has lost a plausible candidate is sought again, since that one may have hidden others."""
-    place, old, size = _places(before, stack, marks), before.candidates, len(stack)
-    a, b, strength = place[old.row_a], place[old.row_b], before.array("strength")
-    sought, new = marks.first == np.arange(size), np.ones(size + 1, bool)
+    # Each array is mapped afresh and dropped after use, which `before.candidates` would not allow.
+    place = _places(before, stack, marks)
+    a, b, strength = place[before.array("row_a")], place[before.array("row_b")], before.array("strength")
+    sought, new = marks.first == np.arange(len(stack)), np.ones(len(stack) + 1, bool)
     new[place] = False
     plausible = strength > np.log(PLAUSIBLE)
     new[a[plausible & (b < 0)]] = new[b[plausible & (a < 0)]] = new[-1] = True
     kept = ~new[a] & ~new[b] | (b >= 0) & (marks.first[b] == a)
     touched = new.copy()
     touched[a[~kept & plausible]] = touched[b[~kept & plausible]] = True
-    holds, count_ = (old.rank == 0) & ((old.probability >= 0.5) | old.keyed), len(old)
-    edges = Edges(
-        **replace(old, row_a=a, row_b=b, rank=(~holds).astype(np.int16)).arrays(), strength=strength,
-        effects=before.array("effects") if before.summary["model"] else np.empty((count_, 0), np.float16),
-        dice=np.empty((count_, 0), np.int16), rescued=np.zeros(count_, bool), blocks=before.array("blocks"),
-    )  # fmt: skip
-    return Carried(edges if kept.all() else edges.take(kept), new[:-1] & sought, touched[:-1])
+    rows = slice(None) if kept.all() else kept
+
+    def edges(name: str) -> Array:
+        if name in ("row_a", "row_b"):
+            return place[before.array(name)[rows]]
+        if name == "rank":
+            holds = (before.array("probability") >= 0.5) | before.array("keyed")
+            return ((before.array(name) > 0) | ~holds)[rows].astype(np.int16)
+        if name in ("dice", "rescued") or (name == "effects" and not before.summary["model"]):
+            blank = {"dice": np.empty((size, 0), np.int16), "effects": np.empty((size, 0), np.float16)}
+            return blank.get(name, np.zeros(size, bool))
+        return before.array(name)[rows]
+
+    size = int(kept.sum())
+    return Carried(edges, new[:-1] & sought, touched[:-1])
 
 
 def _places(before: StoredRun, stack: Stack, marks: Marks) -> Array:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from linkage.pipeline.decide.rules import default_rules
 from linkage.pipeline.encode.files import EncodedFile, Source, shared_spec
 from linkage.pipeline.encode.stack import stack_of
 from linkage.pipeline.errors import InputError
@@ -29,6 +30,8 @@ def spec_of(
         {key: value for key, value in said.items() if value is not None}
         | {"dedupe": True, "one_to_one": False}
     )
+    if before and spec.rules == default_rules(before.spec):  # They follow the fields.
+        spec = replace(spec, rules=())
     old = listings(before) if before else {}
     sources = (
         [as_source(old[name], spool) for name, spool in stack_of(before).spools.items()][:1] if before else []
@@ -61,9 +64,12 @@ def spec_of(
         spec = with_checks(spec, name, table.columns if isinstance(table, Table) else kept)
     spec = _of(spec, names)
     held = {field.name for source in spec.sources for field in source.fields}
-    wanted = [field.a[0] for field in spec.fields if field.test and field.name not in held]
-    if absent := wanted + [spec.key_a] * bool(spec.key_a and not any(source.key for source in spec.sources)):
-        raise InputError("No source was read with a column named %(column)s.", column=str(absent[0]))
+    held |= {field.name for field in before.spec.fields} if before else set()
+    absent = [field.a[0] for field in spec.fields if field.test and field.name not in held]
+    if spec.key_a and not any(source.key for source in spec.sources) and not (before and before.spec.key_a):
+        absent.append(spec.key_a)
+    if absent:
+        raise InputError("No source was read with a column named %(column)s.", column=absent[0])
     return spec
 
 

@@ -92,9 +92,9 @@ def from_kept(name: str, old: Spec, new: Spec) -> Spec:
         names = [each.name for each in held if each.a]
         return replace(wanted, a=(*names, *[_BLANK] * (len(wanted.a) - len(names))))
 
-    if new.id_a != old.id_a or new.key_a not in (None, old.key_a):
+    if new.id_a != old.id_a:
         raise lacking
-    key = new.key_a and "key"
+    key = new.key_a and ("key" if new.key_a == old.key_a else field(Field("", "", (new.key_a,), ())).a[0])
     return replace(new, fields=tuple(map(field, new.fields)), id_a=new.id_a and "id", key_a=key, key_b=key)
 
 

@@ -14,6 +14,7 @@ from linkage.pipeline.shared.hashing import Counts, count, count_of, mix
 from linkage.pipeline.shared.results import Array
 
 MANY = 3  # records of one source; more make the same pattern
+UNSEEN = 0.25  # people that no source holds, for each that one does; so no source is taken to hold everyone
 IMAGINED = 10  # people who follow the sources' own rates, beside those that were seen
 
 
@@ -33,6 +34,7 @@ class Patterns:
         tallies, people, unit = np.minimum(tallies, MANY), float(weights.sum()), float(weights.mean())
         shares: Array = np.array([np.bincount(each, weights, MANY + 1) for each in tallies.T])
         shares += np.minimum(unit, people - shares[:, :1] + 1) * 0.5 ** np.arange(MANY + 1)
+        shares[:, 0] += UNSEEN * people
         shares /= shares.sum(axis=1, keepdims=True)
         codes, place, times = np.unique(_codes(frozen(tallies)), return_inverse=True, return_counts=True)
         # A pattern that was seen once says nothing for itself, only that further ones are likely.

@@ -89,7 +89,7 @@ def _frequencies(traits: tuple[Trait, ...], a: Encoded, b: Encoded) -> Frequenci
 
 
 def _sample(traits: tuple[Trait, ...], spool: Shards, drawn: Encoded) -> tuple[Encoded, Array, int]:
-    """One record of each of the sample's people; the atoms of some of it as drawn; and the file's distinct records."""
+    """A record for each person of the sample; the atoms of some as drawn; and the file's distinct records."""
     # Hashed again with the side, or the two files' first records would be one another's copies.
     order = np.argsort(hash_rows(drawn.content[:, None] + ord(spool.side)))
     distinct = order[group_starts(drawn.content[order])]

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,22 +29,43 @@ from linkage.pipeline.search.stream import Executor, Search, compare_all
 from linkage.pipeline.shared.durable import make_folder
 from linkage.pipeline.shared.files import read_array, write_arrays
 from linkage.pipeline.shared.progress import Tracker
-from linkage.pipeline.shared.results import Array, BlockingLoss, Candidates, Labels, Reason
-from linkage.pipeline.shared.threads import ordered_map
+from linkage.pipeline.shared.results import Array, BlockingLoss, Columns, Labels, Reason
+from linkage.pipeline.shared.threads import give_back_memory, ordered_map
 
 CHUNK_ROWS = 1 << 20
 _AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True)
-class Edges(Candidates):
-    """Candidates that are still to be ranked. `rank` is 0 for one that holds its record in a group."""
+class Edges(Columns):
+    """Candidates that are still to be ranked. What `Candidates` has too means the same here."""
 
+    rank: Array  # 0 if it holds its record in a group, else 1
+    score: Array
+    probability: Array
+    reason: Array
+    keyed: Array
+    forced: Array
     strength: Array  # float16: the log-odds, under the prior, of one person or relatives
     effects: Array
+
+
+@dataclass(frozen=True)
+class Described(Edges):
+    """With what grouping does not need, and so leaves on the disk."""
+
+    similarity: Array
+    commonness: Array
     dice: Array  # no columns unless the weights are still to be fitted
     rescued: Array
     blocks: Array
+
+
+Part = Callable[[str], Array]  # gives any array of some `Described` edges
+
+
+def joined(parts: list[Part], name: str) -> Array:
+    return np.concatenate([part(name) for part in parts])
 
 
 @dataclass(frozen=True)
@@ -62,16 +84,16 @@ class Describer:
 
     def edges(
         self, take_a: Callable[[Array], Encoded], take_b: Callable[[Array], Encoded], pairs: Gathered
-    ) -> Edges:
+    ) -> Described:
         """Of the pairs that are needed or plausible."""
 
-        def some(start: int) -> Edges:
+        def some(start: int) -> Described:
             own = pairs.take(np.arange(start, min(start + _AT_ONCE, len(pairs))))
             return self._edges(take_a(own.row_a), take_b(own.row_b), own)
 
-        return Edges.join(list(ordered_map(some, range(0, max(len(pairs), 1), _AT_ONCE))))
+        return Described.join(list(ordered_map(some, range(0, max(len(pairs), 1), _AT_ONCE))))
 
-    def _edges(self, a: Encoded, b: Encoded, pairs: Gathered) -> Edges:
+    def _edges(self, a: Encoded, b: Encoded, pairs: Gathered) -> Described:
         plan, modelled = self.examiner.plan, self.examiner.modelled
         found = self.examiner.examine(a, b, pairs)
         classes = fits(self.prior, found.levels, found.ratios) if modelled else np.ones((len(found), 1))
@@ -89,8 +111,8 @@ class Describer:
             reason = doubted(chance, across(classes[:, RELATIVES]) / total, found.doubts)
             effects = effects_of(self.studied.traits, self.prior, found.levels, found.ratios)
         trusted = found.keyed & (score >= SMALL_FLOOR)
-        return Edges(
-            found.row_a, found.row_b, rank=np.ones(size, np.int16), priority=np.zeros(size, np.int32),
+        return Described(
+            found.row_a, found.row_b, rank=np.ones(size, np.int16),
             score=score, probability=chance, reason=settled(reason, found.doubts, found.keyed, trusted),
             keyed=trusted, forced=forced, similarity=found.similarity, commonness=found.commonness,
             strength=np.log(across(classes) + 1e-30).astype(np.float16), effects=effects,
@@ -118,9 +140,9 @@ class Seeker:
         examiner = Examiner(self.plan, self.studied, self.everyone.encoded, known)
         return Describer(examiner, self.studied, self.weights)
 
-    def seek(self) -> tuple[list[Path], Array, BlockingLoss]:
-        """Each chunk's folder, for `read_edges`; the equivalent given names; and what the rescue did."""
-        ties, folders, loss = self.everyone.ties, [], np.zeros(2, np.int64)
+    def seek(self) -> tuple[list[Part], Array, BlockingLoss]:
+        """Each chunk's edges; the equivalent given names; and what the rescue did."""
+        ties, parts, loss = self.everyone.ties, list[Part](), np.zeros(2, np.int64)
         new, learnt = np.sort(ties[ties >= LATER]), None
         chunks = np.array_split(new, -(-len(new) // CHUNK_ROWS)) if len(new) else []
         for number, chunk in enumerate(chunks):
@@ -129,9 +151,10 @@ class Seeker:
                 earlier, held = ties <= chunk[-1], (ties >= chunk[0]) & (ties <= chunk[-1])
                 a, b = (self.everyone.part(rows, folder / "search") for rows in (earlier, held))
                 self._seek(a, b, learnt, len(chunks))
+                give_back_memory()
             learnt, loss = np.array(read_array(folder, "equivalents")), loss + read_array(folder, "loss")
-            folders.append(folder)
-        return folders, self.equivalents if learnt is None else learnt, BlockingLoss(*loss.tolist())
+            parts.append(partial(read_array, folder))
+        return parts, self.equivalents if learnt is None else learnt, BlockingLoss(*loss.tolist())
 
     def _seek(self, a: Selection, b: Selection, learnt: Array | None, chunks: int) -> None:
         make_folder(a.folder)
@@ -144,31 +167,24 @@ class Seeker:
         found = compare_all(search)[1]
 
         self.track.start("rescue")
+        give_back_memory()
         again, rescued = search_again(search, self.studied, found), rescue(search, found)
 
         self.track.start("examine")
         learnt = np.union1d(self.equivalents, equivalents(search, found)) if learnt is None else learnt
         pairs = gather("a", found, again, rescued.pairs, Labels.none())
+        loss = np.array([rescued.loss.eligible, rescued.loss.searched])
+        del found, again, rescued
+        give_back_memory()
         edges = self.describer(learnt).edges(a.take, held.take, pairs)
         edges = replace(edges, row_a=a.chosen[edges.row_a], row_b=b.chosen[edges.row_b])
-        loss = np.array([rescued.loss.eligible, rescued.loss.searched])
         write_arrays(a.folder.parent, edges.arrays() | {"equivalents": learnt, "loss": loss})
         shutil.rmtree(a.folder, ignore_errors=True)
 
 
 def _is_whole(folder: Path) -> bool:
     with suppress(DamageError):
-        for name in ("equivalents", "loss", *(field.name for field in fields(Edges))):
+        for name in ("equivalents", "loss", *(field.name for field in fields(Described))):
             read_array(folder, name)
         return True
     return False
-
-
-def read_edges(folders: list[Path], others: list[Edges], names: list[str]) -> list[Array]:
-    """Those arrays of all the edges, read one at a time to spare memory."""
-    return [
-        np.concatenate(
-            [*(getattr(each, name) for each in others), *(read_array(each, name) for each in folders)]
-        )
-        for name in names
-    ]

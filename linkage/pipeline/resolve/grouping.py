@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from compute.jit import frozen, kernel
 from linkage.pipeline.decide.rank import doubted, settled
 from linkage.pipeline.encode.stack import Stack
 from linkage.pipeline.kinds import aspects_of
@@ -45,11 +46,8 @@ def group(records: Records, edges: Edges, describer: Describer, track: Tracker) 
     sought, batches = records.first == np.arange(len(records.first)), _Batches(records, edges, describer)
     live = np.flatnonzero((edges.strength > np.log(PLAUSIBLE)) | edges.keyed).astype(np.int32)
     live = live[sought[edges.row_b[live]] & sought[edges.row_a[live]]]
-    live = live[
-        np.argsort(
-            strongest_first(edges.strength[live] + 1000 * edges.keyed[live], records.ties, edges, live)
-        )
-    ]
+    merit = edges.strength[live] + np.float32(1000) * edges.keyed[live]
+    live = live[strongest_first(merit, records.ties, edges.row_a[live], edges.row_b[live])]
     rows, own, weights = _sample(_webs(records, edges, live, live, LEARNT_ROWS // 40), sought, edges)
     order = np.argsort(records.ties[rows], kind="stable")
     belief = learn(*batches.load(rows[order], own), batches.prior(), weights[order])
@@ -112,10 +110,18 @@ def _sample(webs: _Webs, sought: Array, edges: Edges) -> tuple[Array, Array, Arr
     return rows, webs.edges[weights[edges.row_b[webs.edges]] > 0], weights[rows]
 
 
-def strongest_first(merit: Array, ties: Array, edges: Edges, some: Array | slice) -> Array:
-    """Keys to sort edges by, which do not depend on their rows. `merit` counts to 30 bits, as a float32."""
-    bits = (merit.astype(np.float32) + 100).view(np.int32).astype(np.int64)
-    return -bits << 32 | (ties[edges.row_a[some]] + ties[edges.row_b[some]]) & 0xFFFFFFFF
+def strongest_first(merit: Array, ties: Array, row_a: Array, row_b: Array) -> Array:
+    """An order of edges that does not depend on their rows. `merit` is a float32 above -100."""
+    bits = np.add(merit, 100, dtype=np.float32).view(np.int32)
+    return np.argsort(_keys(bits, frozen(ties), frozen(row_a), frozen(row_b)))
+
+
+@kernel
+def _keys(bits: Array, ties: Array, row_a: Array, row_b: Array) -> Array:
+    keys = np.empty(len(bits), np.int64)
+    for edge in range(len(keys)):
+        keys[edge] = -np.int64(bits[edge]) << 32 | (ties[row_a[edge]] + ties[row_b[edge]]) & 0xFFFFFFFF
+    return keys
 
 
 @dataclass(frozen=True)

@@ -30,8 +30,9 @@ def leaders(values: Array, group: Array) -> Array:
 
 def group_places(rows: Array) -> Array:
     """For each entry, how many equal ones stand before it."""
-    starts = group_starts(rows)
-    return np.arange(len(rows)) - np.repeat(starts, np.diff(starts, append=len(rows)))
+    places = np.arange(len(rows), dtype=np.int32)
+    places -= np.maximum.accumulate(places * (np.diff(rows, prepend=rows[:1]) != 0))
+    return places
 
 
 def distinct(values: Array) -> Array:

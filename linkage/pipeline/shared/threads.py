@@ -1,10 +1,13 @@
 """Runs work on all cores and keeps its order. The kernels release the GIL, so threads are enough."""
 
+import ctypes
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar
 
+import pyarrow as pa
 from numba import config
 
 Item = TypeVar("Item")
@@ -31,3 +34,10 @@ def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
         while (item := waiting.popleft().result()) is not None:
             waiting.append(pool.submit(next, items, None))
             yield item
+
+
+def give_back_memory() -> None:
+    """Each thread's allocator keeps what it has freed, which a later stage's large arrays cannot use."""
+    pa.default_memory_pool().release_unused()
+    with suppress(AttributeError):  # Only glibc has this, or needs it.
+        ctypes.CDLL(None).malloc_trim(0)

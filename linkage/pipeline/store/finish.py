@@ -58,10 +58,9 @@ class Facts:
 
 
 def finish(work: Path, ranked: Ranked, labels: Labels, facts: Facts, people: People | None = None) -> None:
-    """Leaves the run in its work folder, ready for `move_in`. `people` are an index's before this update."""
-    spec, extras = facts.spec, {"effects": ranked.effects, "copies": ranked.copies}
-    arrays = ranked.candidates.arrays() | {f"labels-{name}": array for name, array in labels.arrays().items()}
-    write_arrays(work / STORE, arrays | {name: array for name, array in extras.items() if array is not None})
+    """Completes a run whose candidates are stored, ready for `move_in`. `people` are an index's so far."""
+    spec = facts.spec
+    write_arrays(work / STORE, {f"labels-{name}": array for name, array in labels.arrays().items()})
     run = StoredRun(work, spec, _summary(spec, ranked, facts) | facts.more, ranked.candidates)
     decisions = decide(run, run.cutoffs, labels, retrain(run, labels))
     run.summary.update(_blocking_loss(ranked, decide(run, run.cutoffs) if len(labels) else decisions, facts))

@@ -50,7 +50,7 @@ def with_given(words: Array, place: int) -> Array:
 
 
 def _discount_usual_pairs(pairs: Pairs) -> None:
-    """Some second names go with the first, as in MARY JANE. They are as common as they are after that name."""
+    """Some second names go with the first, as in MARY JANE. They count as common after that name."""
     both = with_given(pairs.a, SECOND)[:, 0]
     rows = np.flatnonzero((both != 0) & (both == with_given(pairs.b, SECOND)[:, 0]))
     own = pairs.counted[rows].sum(axis=1)

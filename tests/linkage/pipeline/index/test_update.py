@@ -248,7 +248,7 @@ def test_encoded_files_make_an_index_if_they_share_a_key(office, method):
 def test_the_stored_spec_describes_all_the_sources(office):
     expected = groups(office.resolve(*ALL, "--without", "sex"))
     shutil.copy("index/spec.toml", "spec.toml")
-    assert "sex" not in Path("spec.toml").read_text()
+    assert 'kind = "sex"' not in Path("spec.toml").read_text()
     assert groups(office.resolve(*ALL, "--spec", "spec.toml", out="other")) == expected
     before = office.snapshot()
     office.resolve(*ALL, "--spec", "spec.toml")
@@ -313,3 +313,66 @@ def test_python_takes_paths_and_data_frames(office):
     found = pareia.resolve(["deaths.csv"], out="index")
     assert found.columns == ["source", "id", "row", "person"]
     assert office.errors({(source, id_): person for source, id_, _, person in found.iter_rows()}) <= FEW
+
+
+def test_default_rules_follow_the_fields_that_all_sources_have(office):
+    office.resolve("visits.csv", "--method", "rules")
+    ids = office.resolve("cohort.csv")
+    assert (
+        sum(any(source == "cohort" for source, _ in group) and len(group) > 1 for group in groups(ids)) > 150
+    )
+
+
+def test_a_key_can_be_named_later_and_a_field_stays_left_out(office):
+    write_rows(Path("one.csv"), [(*row, f"7{n:08}") for n, row in enumerate(office.cohort)], [*HEADER, "ssn"])
+    write_rows(Path("two.csv"), [("x", office.cohort[3][1], "", "", "", "", "700000003")], [*HEADER, "ssn"])
+    office.resolve("one.csv", "two.csv", "--without", "sex")
+    office.resolve("--key", "ssn")
+    run = index.open_index(Path("index"))
+    assert run.candidates.keyed[run.candidates.find(*run.candidates.oriented([3], [1500]))].all()
+    office.resolve("deaths.csv")
+    office.resolve("--withdraw", "one", "--withdraw", "two")
+    assert 'kind = "sex"' not in Path("index/spec.toml").read_text()
+
+
+def test_visits_that_came_first_count_against_a_death_that_comes_later(office):
+    write_rows(
+        Path("one.csv"),
+        [(*row, "2020-05-01") for row in [("x", *PERSON), *office.cohort]],
+        [*HEADER, "admission_date"],
+    )
+    write_rows(Path("two.csv"), [("x", *PERSON, "2001-01-01")], [*HEADER, "date_of_death"])
+    office.resolve("one.csv")
+    office.resolve("two.csv")
+    assert [row["reason"] for row in read_rows(Path("index/dubious.csv")) if row["id_a"] == "x"] == [
+        "impossible"
+    ]
+
+
+def test_a_tiny_source_is_not_drawn_into_a_large_one(office):
+    rows = [
+        (f"t{n}", f"ZEFERINO {row[1].split()[-1]}", "", "1901-02-03", "", "")
+        for n, row in enumerate(office.cohort[:2])
+    ]
+    for row in rows:
+        office.write(row[0], [row])
+    ids = office.resolve("cohort.csv", "t0.csv", "t1.csv")
+    assert not {ids["t0", "t0"], ids["t1", "t1"]} & {
+        id_ for (source, _), id_ in ids.items() if source == "cohort"
+    }
+
+
+def test_what_will_spoil_an_index_is_said(office):
+    write_rows(Path("other.csv"), [(n, f"{n} ELM ROAD") for n in range(30)], ["id", "address"])
+    told = [
+        (*pair, label)
+        for pair, label in zip(
+            [("1", "2"), ("2", "3"), ("1", "3")], ["match", "match", "non-match"], strict=True
+        )
+    ]
+    write_rows(Path("labels.csv"), told, ["id_a", "id_b", "label"])
+    office.resolve("cohort.csv", "other.csv", "--method", "full", "--labels", "labels.csv")
+    said = office.capsys.readouterr().err
+    assert all(
+        words in said for words in ("other shares no field", "will miss many joins", "were not applied: 1")
+    )
