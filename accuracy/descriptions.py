@@ -43,12 +43,14 @@ def describe_quality(run: Run) -> dict[str, Any]:
         found = known.get(own) or asdict(
             profile(dataset.open(), spec if run.update else outcome.stored(run).spec, own)
         )
+        lacking = {field.name for field in spec.fields if not field.columns(own)}
         fields = [
             {
                 "name": field["name"],
                 **{kind: field[kind] / found["rows"] for kind in ("blank", "invalid", "fillers")},
             }
             for field in found["fields"]
+            if field["name"] not in lacking
         ]
         repeats = {kind: found[kind] for kind in ("repeated_ids", "repeated_rows")}
         files.append({"side": side, "fields": fields, **repeats})

@@ -9,9 +9,10 @@ from accuracy import wording
 from accuracy.models import Finding
 from linkage.forms.mapping import KIND_NAMES
 from linkage.models import Run
+from linkage.pipeline.kinds import on_key_alone
 from linkage.pipeline.spec import TOP_SCORE
 from linkage.pipeline.version import VERSION
-from linkage.services import outcome
+from linkage.services import outcome, people
 from review.queue.agreement import agreement
 
 WIDTH, HEIGHT = 300, 200  # of a drawing's plotting area, in the units of its viewBox
@@ -26,6 +27,7 @@ def render_report(run: Run, accuracy: Finding, bias: Finding, quality: Finding) 
     parts, weights = (stored.summary["scoring"][key] for key in ("parts", "weights"))
     # A column that someone picked may hold anything, so only the run's own coarse fields are reported.
     breakdowns = [one for one in bias.content["breakdowns"] if one["by"] != "column"]
+    known = people.population(run) if stored.spec.dedupe else None
     context = {
         "style": style(),
         "run": run,
@@ -35,9 +37,10 @@ def render_report(run: Run, accuracy: Finding, bias: Finding, quality: Finding) 
         "quality": quality.content["files"],
         "too_few": bias.content["too_few"],
         "spec": stored.spec,
-        "key_only": stored.spec.key_a and not stored.spec.fields,
+        "key_only": on_key_alone(stored.spec) and not stored.encoded,
         "fields": [(field, KIND_NAMES[field.kind]) for field in stored.spec.fields],
         "weights": [(part, weight / sum(weights)) for part, weight in zip(parts, weights, strict=False)],
+        "people": known and not people.is_stale(run, known) and known.grouping.counts["people"],
         "summary": stored.summary,
         "loss": stored.blocking_loss,
         "found": found,

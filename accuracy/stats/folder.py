@@ -20,7 +20,7 @@ from linkage.pipeline.shared.outsiders import known_records
 from linkage.pipeline.shared.results import Labels
 from linkage.pipeline.shared.stored import StoredRun
 from linkage.pipeline.spec import SIDES
-from linkage.pipeline.store.outputs import applied_labels
+from linkage.pipeline.store.outputs import applied_labels, row_columns
 
 
 def open_session(run: StoredRun, label_files: list[Path]) -> Session:
@@ -58,7 +58,7 @@ def label_sheet(run: StoredRun, pairs: Indices) -> pa.Table:
     fields = [name for name in records["b"].column_names if name not in ("row", "id")]
     columns = {f"{name}_{side}": records[side][name] for name in ("id", *fields) for side in SIDES}
     columns["label"] = pa.repeat("", len(pairs))
-    return pa.table(columns | {f"row_{side}": rows[side] for side in SIDES})
+    return pa.table(columns | row_columns(run, rows["a"], rows["b"]))
 
 
 def write_round(frame: Frame, design: Design, path: Path) -> int:

@@ -1,6 +1,7 @@
 """The subgroups that a run's own fields give: sex, decade of birth, region, categories, missing fields."""
 
 from collections.abc import Iterator
+from itertools import repeat
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 from accuracy.stats.bias import Grouping, by_value
 from accuracy.stats.frame import Frame, Indices
 from linkage.pipeline.clean.survey import Surveyor
+from linkage.pipeline.encode.stack import stack_of
 from linkage.pipeline.export.coarse import states
 from linkage.pipeline.kinds import graded_fields, kind_of
 from linkage.pipeline.shared.stored import StoredRun
@@ -20,13 +22,21 @@ def cleaned_fields(run: StoredRun) -> dict[Field, pa.ChunkedArray]:
     """B's fields as the engine saw them. An encoded run has none, nor has one on a key alone."""
     if run.encoded or not run.spec.fields:
         return {}
-    batches = run.all_records("b").drop_columns("row").to_batches()
-    surveyor = Surveyor(run.spec, "b", "B")
-    for batch in batches:
-        surveyor.add(batch)
-    survey = surveyor.finish()
+    if "sources" in run.summary:  # Each has its own habits.
+        spools = stack_of(run).spools.values()
+        surveyed = [(s.survey.under(s.spec, "a"), s.records(shard)) for s in spools for shard in s.shards]
+    else:
+        batches, surveyor = (
+            run.all_records("b").drop_columns("row").to_batches(),
+            Surveyor(run.spec, "b", "B"),
+        )
+        for batch in batches:
+            surveyor.add(batch)
+        surveyed = list(zip(repeat(surveyor.finish()), batches, strict=False))
     return {
-        field: pa.chunked_array([survey.clean(field, batch[field.name]) for batch in batches], pa.string())
+        field: pa.chunked_array(
+            [survey.clean(field, batch[field.name]) for survey, batch in surveyed], pa.string()
+        )
         for field in graded_fields(run.spec)
     }
 

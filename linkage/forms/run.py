@@ -67,7 +67,7 @@ class RunForm(forms.Form):
         max_length=5_000,
         widget=forms.Textarea({"rows": 2, "spellcheck": "false"}),
         help_text=_(
-            "One a line, such as b.died >= a.last_seen. A pair that breaks one is never linked. "
+            "One a line, such as b.died >= a.last_seen. Only a person can link a pair that breaks one. "
             "A blank passes."
         ),
     )

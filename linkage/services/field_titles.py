@@ -4,13 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from django.utils.translation import gettext
+from django.utils.translation import gettext, gettext_lazy
 
 from linkage.models import Part, Run
 from linkage.pipeline.kinds import KINDS, kind_of
 from linkage.pipeline.kinds.headers import meaning, words
+from linkage.pipeline.kinds.life import ALIVE, DEATH
 from linkage.pipeline.spec import Field, Spec
 from linkage.services import releases
+
+_TRAITS = {
+    "name": gettext_lazy("Name"),
+    "date": gettext_lazy("Birth date"),
+    "life": gettext_lazy("Dates of life and death"),
+}
 
 
 def titles(spec: Spec) -> list[str]:
@@ -26,9 +33,9 @@ def titles(spec: Spec) -> list[str]:
 
 
 def title_of(name: str, spec: Spec) -> str:
-    """A name that is no field's stays as it is."""
+    """Of a field, or of several that the model judges as one. Any other name stays as it is."""
     named = {field.name: title for field, title in zip(spec.fields, titles(spec), strict=True)}
-    return named.get(name, name)
+    return named.get(name) or str(_TRAITS.get(name, name))
 
 
 def stand_ins(run: Run) -> dict[str, str]:
@@ -48,13 +55,18 @@ def stand_ins(run: Run) -> dict[str, str]:
     hidden = {_stem(name) for name in headers} - {_stem(name) for name in released} - set(KINDS)
     own, names = {field.name for field in spec.fields}, {}
     for place, field in enumerate(spec.fields, 1):
-        stem, about = _stem(field.name), meaning(_stem(field.name))
-        if stem in hidden and not (about and about.subject == stem):
+        if _stem(field.name) in hidden and not is_plain_header(field.name):
             name = f"{field.kind}_{place}"
             while name in own:
                 name += "_"
             names[field.name] = name
     return names
+
+
+def is_plain_header(name: str) -> bool:
+    """Pareia knows it for a header, so it is no value of a record."""
+    about = meaning(_stem(name))
+    return bool(about and (about.subject == _stem(name) or about.kind in (ALIVE.key, DEATH.key)))
 
 
 def _stem(name: str) -> str:

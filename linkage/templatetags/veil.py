@@ -2,7 +2,8 @@
 
 from django import template
 
-from linkage.services.field_titles import stand_ins, veiled
+from linkage.pipeline.spec import Field
+from linkage.services.field_titles import is_plain_header, stand_ins, veiled
 
 register = template.Library()
 
@@ -14,3 +15,13 @@ def veil(context: template.Context, text: str) -> str:
     if "stand_ins" not in context.render_context:
         context.render_context["stand_ins"] = stand_ins(context["run"])
     return veiled(text, context.render_context["stand_ins"])
+
+
+@register.simple_tag(takes_context=True)
+def requirement(context: template.Context, field: Field) -> str:
+    """Others than managers see only the headers that Pareia recognises, which cannot be anyone's record."""
+    a, b = (
+        column if context.get("may_manage") or is_plain_header(column) else "…"
+        for column in (*field.a, *field.b)
+    )
+    return f"a.{a} {field.test} b.{b}"

@@ -20,6 +20,7 @@ from linkage.pipeline.examine.afterwards import read_file
 from linkage.pipeline.export.write import write_csv
 from linkage.pipeline.shared.outsiders import known_records, records
 from linkage.pipeline.shared.results import Array, Columns
+from linkage.pipeline.store.outputs import row_columns
 from linkage.services import outcome
 from review.queue import tasks
 from review.queue.policies import policy_of
@@ -75,7 +76,7 @@ def export(user: User, run: Run, which: str) -> tuple[str, io.BytesIO]:
     table = pa.table({
         "id_a": records(stored, "a", pairs.row_a, ["id"])["id"],
         "id_b": records(stored, "b", pairs.row_b, ["id"])["id"],
-        "label": pa.array(label, pa.string()), "row_a": pairs.row_a, "row_b": pairs.row_b,
+        "label": pa.array(label, pa.string()), **row_columns(stored, pairs.row_a, pairs.row_b),
     })  # fmt: skip
     content, name = io.BytesIO(), f"{which}-run-{run.pk}.csv"
     write_csv(content, table.schema, table.to_batches())

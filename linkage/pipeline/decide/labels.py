@@ -138,9 +138,12 @@ def locate(
 
 
 def _rows_by_source(file: pa.Table, side: Side, records: pa.Table, sources: Sources | None) -> Array:
-    """Beside a source column, ids and rows are that source's own."""
+    """Beside a source column, ids and rows are that source's own. Without one, an id must be unique."""
     if not sources or f"source_{side}" not in file.column_names:
-        return _rows(file, side, records)
+        unplaced = [f"row_{side}"] * (len(sources or ()) > 1 and f"row_{side}" in file.column_names)
+        return _rows(
+            file.drop_columns(unplaced), side, records, "source" if len(sources or ()) > 1 else "row"
+        )
     found, rows = np.full(len(file), -1), records["row"].to_numpy()
     for name, own in sources.items():
         named = np.asarray(pc.is_in(file[f"source_{side}"], pa.array([name, f"'{name}"])))
@@ -154,7 +157,7 @@ def _rows_by_source(file: pa.Table, side: Side, records: pa.Table, sources: Sour
     return found
 
 
-def _rows(file: pa.Table, side: Side, records: pa.Table) -> Array:
+def _rows(file: pa.Table, side: Side, records: pa.Table, remedy: str = "row") -> Array:
     """By the row column where its record has that id, else by the id alone."""
     ids, found = file[f"id_{side}"].combine_chunks(), np.full(len(file), -1)
     if f"row_{side}" in file.column_names:
@@ -170,10 +173,11 @@ def _rows(file: pa.Table, side: Side, records: pa.Table) -> Array:
     repeated = pc.is_in(ids, counts.field("values").filter(pc.greater(counts.field("counts"), 1)))
     if len(unclear := np.flatnonzero(np.asarray(repeated) & (found < 0))):
         raise InputError(
-            "Several records have the id_%(side)s of pair %(number)s. Add a row_%(side)s column to "
+            "Several records have the id_%(side)s of pair %(number)s. Add a %(column)s column to "
             "say which is meant.",
             side=side,
             number=int(unclear[0]) + 1,
+            column=f"{remedy}_{side}",
         )
     by_id = np.append(records["row"].to_numpy(), -1)[pc.index_in(ids, held).fill_null(-1).to_numpy()]
     return np.where(found >= 0, found, by_id)

@@ -31,6 +31,7 @@ _ALIVE = (
 
 class Event(Kind):
     key, title = "alive_date", Message("Date seen alive")
+    heading = title
     headers = {"alive_date": rf"{_WHEN} ?(?:{_ALIVE})|(?:{_ALIVE})(?: ?{_WHEN})?"}
     values, alone, has_layout, checked = DATED, True, True, True
     needs: Sequence[str] = ("death_date",)

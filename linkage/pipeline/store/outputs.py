@@ -93,6 +93,14 @@ def write_people(run: StoredRun, before: People, clusters: Array) -> dict[str, A
     }
 
 
+def row_columns(run: StoredRun, row_a: Array, row_b: Array) -> dict[str, Array | pa.Array]:
+    """Where a file of pairs says that its records are. An index's own rows shift, so it names sources."""
+    if not run.is_index:
+        return {"row_a": row_a.astype(np.int64), "row_b": row_b.astype(np.int64)}
+    (source_a, row_a), (source_b, row_b) = (in_sources(run, rows) for rows in (row_a, row_b))
+    return {"row_a": row_a, "row_b": row_b, "source_a": source_a, "source_b": source_b}
+
+
 def in_sources(run: StoredRun, rows: Array) -> tuple[pa.Array, Array]:
     """The source of each of an index's rows, and its row there."""
     starts = np.array([own.start for own in run.sources.values()])
@@ -160,16 +168,12 @@ def _table(run: StoredRun, pairs: Decisions | _Links) -> pa.Table:
         id_a, id_b = pc.if_else(turn, id_b, id_a), pc.if_else(turn, id_a, id_b)
         row_a, row_b = np.where(turn.to_numpy(), (row_b, row_a), (row_a, row_b))
     deciders = pa.array([None if who is DecidedBy.NOBODY else who.name.lower() for who in DecidedBy])
-    sources = {}
-    if run.is_index:
-        (sources["source_a"], row_a), (sources["source_b"], row_b) = (
-            in_sources(run, r) for r in (row_a, row_b)
-        )
+    places = row_columns(run, row_a, row_b)
     return pa.table({
-        "id_a": id_a, "id_b": id_b, "row_a": row_a.astype(np.int64), "row_b": row_b.astype(np.int64),
+        "id_a": id_a, "id_b": id_b, "row_a": places.pop("row_a"), "row_b": places.pop("row_b"),
         "score": pairs.score,
         "probability": pa.array(chance.astype(float).round(4), mask=np.isnan(chance)),
-        "decided_by": deciders.take(pairs.decided_by), **sources,
+        "decided_by": deciders.take(pairs.decided_by), **places,
     })  # fmt: skip
 
 

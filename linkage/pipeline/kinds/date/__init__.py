@@ -155,6 +155,7 @@ class Age(Date):
     """An age and the date at which it was recorded, in two columns; or, in one, the birth date."""
 
     key, title = "age", Message("Age, and the date it was recorded")
+    heading = Message("Age")
     headers = {"age": r"(?!.*gest).*\b(?:age|idade\w*|edad)\b.*"}
 
     def survey(self, field: Field, sampled: Sampled) -> Habits:

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import pareia
+from accuracy.stats.groupings import cleaned_fields
 from linkage.pipeline import index
 from linkage.pipeline.encode import spool
 from linkage.pipeline.index.sources import opened
@@ -376,3 +377,33 @@ def test_what_will_spoil_an_index_is_said(office):
     assert all(
         words in said for words in ("other shares no field", "will miss many joins", "were not applied: 1")
     )
+
+
+def test_a_sample_s_labels_find_their_records_after_the_sources_have_moved(office):
+    for name, rows in (("one", office.cohort[:800]), ("two", office.visits)):
+        office.write(name, [(n, *row[1:]) for n, row in enumerate(rows)])
+    expected = groups(ids := office.resolve("one.csv", "two.csv"))
+    assert main(["sample", "index", "--size", "100", "--out", "sample.csv"]) == 0
+    sheet = read_rows(Path("sample.csv"))
+    for row in sheet:
+        row["label"] = (
+            "match" if ids[row["source_a"], row["id_a"]] == ids[row["source_b"], row["id_b"]] else "non-match"
+        )
+    write_rows(Path("sample.csv"), [row.values() for row in sheet], list(sheet[0]))
+    office.resolve("--withdraw", "one")
+    office.resolve("one.csv")
+    assert len(groups(office.resolve("--labels", "sample.csv")) ^ expected) <= 6
+    write_rows(Path("bare.csv"), [("1", "2", 1, 2, "match")], ["id_a", "id_b", "row_a", "row_b", "label"])
+    assert "Add a source_a column" in office.refused("resolve", "--labels", "bare.csv")
+
+
+def test_bias_reads_each_source_s_dates_in_its_own_layout(office):
+    for name, layout in (("one", "{2}/{1}/{0}"), ("two", "{1}/{2}/{0}")):
+        office.write(
+            name, [(*row[:3], layout.format(*row[3].split("-")), *row[4:]) for row in office.cohort if row[3]]
+        )
+    office.resolve("one.csv", "two.csv")
+    dates = next(
+        v for f, v in cleaned_fields(index.open_index(Path("index"))).items() if f.kind == "date"
+    ).to_pylist()
+    assert dates[: len(dates) // 2] == dates[len(dates) // 2 :]
