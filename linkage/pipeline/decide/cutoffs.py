@@ -7,7 +7,7 @@ from linkage.pipeline.spec import TOP_SCORE, Cutoffs
 
 # Shares of the expected links: that lie below the lower cutoff when there is room; and that the model
 # would have got right but may be given up to keep the dubious zone within its share of B.
-_MISSED, _FORGONE, _DUBIOUS_SHARE = 0.0005, 0.003, 0.045
+_MISSED, _FORGONE, _DUBIOUS_SHARE = 0.0005, 0.003, 0.048
 _AN_HOUR = 400  # No link is given up to shorten a queue of fewer pairs.
 _WORTH_A_LOOK, SURE = 0.002, 0.9
 _MIDDLE = 7500  # A few pairs cannot place the cutoffs, so they stay on either side of this.

@@ -46,22 +46,27 @@ class Rates:
         _fits(rates, frozen(self.changing), Between(*map(frozen, between)), found, np.empty((2, CLASSES)))
         return found
 
-    def refitted(self, prior: Model, between: Between, classes: Array, records: float) -> "Rates":
-        """`classes` is the chance of each, for each pair of groups. Their pairs of members share it."""
+    def refitted(
+        self, prior: Model, between: Between, classes: Array, records: float, weights: Array | float = 1.0
+    ) -> "Rates":
+        """`classes` is the chance of each, for each pair of groups. Their pairs of members share it.
+
+        `weights` say how much each counts, among the `records`, towards the number of relatives.
+        """
         sizes = np.diff(between.starts)
-        weights, sources = np.repeat(classes / sizes[:, None], sizes, 0), between.sources[between.pairs]
+        shared, sources = np.repeat(classes / sizes[:, None], sizes, 0), between.sources[between.pairs]
         met, order = np.unique(sources), np.argsort(sources, kind="stable")
         tallies = []
         for source, some in zip(met, np.split(order, np.searchsorted(sources[order], met[1:])), strict=False):
             at, pairs = self.stratum[source], between.pairs[some]
-            evidence = between.levels[pairs], between.ratios[pairs], weights[some]
+            evidence = between.levels[pairs], between.ratios[pairs], shared[some]
             tallies.append((*tally(self.alike[at], self.chance[at], *evidence), evidence[2].sum(axis=0)))
         if not tallies:
             return self
         pooled = _improved(prior, *(np.sum(each, axis=0) for each in zip(*tallies, strict=True)))
-        pooled.shares[RELATIVES] = (classes.sum(axis=0) + PRIOR_RECORDS * prior.shares)[RELATIVES] / (
-            records + PRIOR_RECORDS
-        )
+        pooled.shares[RELATIVES] = ((classes.T * weights).sum(axis=1) + PRIOR_RECORDS * prior.shares)[
+            RELATIVES
+        ] / (records + PRIOR_RECORDS)
         models, stratum = [pooled], np.zeros_like(self.stratum)
         if len(met) > 1:
             models += [_improved(pooled, *each) for each in tallies]

@@ -15,7 +15,7 @@ from linkage.pipeline.shared.results import Array
 
 MANY = 3  # records of one source; more make the same pattern
 UNSEEN = 0.25  # people that no source holds, for each that one does; so no source is taken to hold everyone
-IMAGINED = 10  # people who follow the sources' own rates, beside those that were seen
+IMAGINED = 2  # sampled people. A pattern that is rarer than this is taken to follow the sources' own rates.
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Patterns:
     seen: Counts | None = None  # by pattern; without it, any two records are one person at 1 in `people`
     shares: Array | None = None  # [sources, MANY + 1]: of people, by how many records they have there
     further: Array | None = None  # by source: the chance that someone with MANY or more has yet another
-    spread: float = 0  # the people whose patterns are those of independent sources
+    imagined: float = 0  # IMAGINED, in people
 
     def fitted(self, tallies: Array, weights: Array) -> "Patterns":
         """From a sample of groups, [groups, sources], each of which stands for `weights` people."""
@@ -36,20 +36,17 @@ class Patterns:
         shares += np.minimum(unit, people - shares[:, :1] + 1) * 0.5 ** np.arange(MANY + 1)
         shares[:, 0] += UNSEEN * people
         shares /= shares.sum(axis=1, keepdims=True)
-        codes, place, times = np.unique(_codes(frozen(tallies)), return_inverse=True, return_counts=True)
-        # A pattern that was seen once says nothing for itself, only that further ones are likely.
-        totals = np.bincount(place, weights)
-        seen = count(codes, np.rint(totals - totals / times).astype(np.int32))
-        spread = ((totals / times).sum() + IMAGINED * unit) / (1 - shares[:, 0].prod())
-        return Patterns(people, self.once, seen, shares, further, spread)
+        seen = count(_codes(frozen(tallies)), np.rint(weights).astype(np.int32))
+        return Patterns(people, self.once, seen, shares, further, IMAGINED * float(weights.max()))
 
     def odds(self, tallies: Array, one: Array, other: Array) -> Array:
         """Before any value is compared, for each two rows of `tallies`."""
         apart = (tallies[:, self.once][one] * (tallies[:, self.once][other] > 0)).any(axis=1)
-        if self.seen is None:
+        if self.seen is None or self.shares is None:
             return np.where(apart, 0, 1 / self.people)
         rows = frozen(one, np.int64), frozen(other, np.int64)
-        return ~apart * _odds(self.seen, (self.shares, self.further), self.spread, frozen(tallies), rows)
+        scale = self.people / (1 - self.shares[:, 0].prod()), self.imagined
+        return ~apart * _odds(self.seen, (self.shares, self.further), scale, frozen(tallies), rows)
 
 
 @kernel
@@ -63,18 +60,22 @@ def _codes(tallies: Array) -> Array:
 
 @kernel
 def _odds(
-    seen: Counts, rates: tuple[Array, ...], spread: float, tallies: Array, rows: tuple[Array, ...]
+    seen: Counts,
+    rates: tuple[Array, ...],
+    scale: tuple[float, float],
+    tallies: Array,
+    rows: tuple[Array, ...],
 ) -> Array:
     (shares, further), odds = rates, np.ones(len(rows[0]))
     for pair in range(len(odds)):
         one, other = tallies[rows[0][pair]], tallies[rows[1][pair]]
         for part in range(3):
-            code, expected = 0, spread
+            code, expected = 0, scale[0]
             for source in range(len(one)):
                 records = min(one[source] * (part != 0) + other[source] * (part != 1), MANY)
                 code, expected = code + mix(source + 1) * records, expected * shares[source, records]
                 odds[pair] *= _ways(one[source], other[source], further[source]) if part == 2 else 1
-            expected += count_of(seen, code)
+            expected *= (count_of(seen, code) + scale[1]) / (expected + scale[1])  # a gamma prior
             odds[pair] *= expected if part == 2 else 1 / expected
     return odds
 

@@ -4,11 +4,12 @@ import numpy as np
 
 from linkage.pipeline.resolve.joining import Graph, choices, join
 from linkage.pipeline.resolve.members import Belief, Members
+from linkage.pipeline.shared.results import Array
 
 TURNS, STEPS = 3, 3  # groupings, and steps of expectation-maximisation after each
 
 
-def learn(members: Members, graph: Graph, prior: Belief, weights: np.ndarray) -> Belief:
+def learn(members: Members, graph: Graph, prior: Belief, weights: Array) -> Belief:
     """Each record stands for `weights` records, and so does each of its candidates."""
     belief = prior
     for _ in range(TURNS):
@@ -19,7 +20,11 @@ def learn(members: Members, graph: Graph, prior: Belief, weights: np.ndarray) ->
         for _ in range(STEPS):
             found = choices(members, graph, belief, group)
             rates = belief.rates.refitted(
-                prior.rates.pooled, found.weighed.between, found.classes(), len(group)
+                prior.rates.pooled,
+                found.weighed.between,
+                found.classes(),
+                len(group),
+                weights[found.record] / weights.mean(),
             )
             belief = Belief(rates, belief.patterns)
     return belief

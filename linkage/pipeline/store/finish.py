@@ -22,6 +22,7 @@ from linkage.pipeline.shared.files import write_arrays, write_json, write_text
 from linkage.pipeline.shared.progress import Tracker
 from linkage.pipeline.shared.results import BlockingLoss, Decisions, Labels, Reason
 from linkage.pipeline.shared.stored import FORMAT_VERSION, SPEC, STORE, SUMMARY, StoredRun
+from linkage.pipeline.shared.threads import give_back_memory
 from linkage.pipeline.spec import Method, Side, Spec, to_toml
 from linkage.pipeline.store.outputs import write_people, write_reports, write_results
 from linkage.pipeline.version import VERSION
@@ -64,6 +65,7 @@ def finish(work: Path, ranked: Ranked, labels: Labels, facts: Facts, people: Peo
     run = StoredRun(work, spec, _summary(spec, ranked, facts) | facts.more, ranked.candidates)
     decisions = decide(run, run.cutoffs, labels, retrain(run, labels))
     run.summary.update(_blocking_loss(ranked, decide(run, run.cutoffs) if len(labels) else decisions, facts))
+    give_back_memory()
     write_outputs(run, decisions, labels, people)
     facts.track.lap()
     write_json(work / SUMMARY, run.summary | {"seconds": facts.track.seconds})
@@ -76,6 +78,7 @@ def write_outputs(run: StoredRun, decisions: Decisions, labels: Labels, people: 
     counts = decisions.counts(run.count_b) | {"labels": len(labels)}
     if people:
         run.summary["index"] |= write_people(run, people, clusters_of(run, decisions, labels))
+        give_back_memory()
     counts["links"] = write_results(run, decisions, run.folder, labels)
     run.summary["counts"] |= counts | {"copies": write_reports(run, decisions, run.folder, labels)}
     for table in run.folder.glob("*.csv"):
