@@ -1,4 +1,4 @@
-"""Maps each source of an index on to its fields, which grow as sources come (docs/index.md)."""
+"""Maps each source of an index on to its fields, which grow as sources come (docs/person-index.md)."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""A person index: many sources grouped by person, with ids that last (docs/index.md)."""
+"""A person index: many sources grouped by person, with ids that last (docs/person-index.md)."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace as changed
