@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from linkage.pipeline.errors import InputError, Message
 from linkage.pipeline.kinds import contact
 from linkage.pipeline.kinds.date import DATE
-from linkage.pipeline.kinds.date.reading import looks_dated, read_dates
+from linkage.pipeline.kinds.date.reading import as_iso, looks_dated, read_dates
 from linkage.pipeline.kinds.kind import Habits, Kind, Pairs, Sampled, Trait, Typed
 from linkage.pipeline.kinds.number import read_decimals
 from linkage.pipeline.kinds.sex import SEX
@@ -91,6 +91,10 @@ class Requirement(Kind):
                 file=sampled.file,
             )
         return {"holds": "text"}
+
+    def lined_up(self, field: Field, a: str, b: str) -> tuple[str, str]:
+        """Only dates have a layout."""
+        return (as_iso(a, field.layout_a), as_iso(b, field.layout_b)) if field.layout_a else (a, b)
 
     def read(self, trait: Trait, typed: Typed) -> Array:
         """Whether each record has a value, and that value."""
