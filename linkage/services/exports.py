@@ -17,13 +17,13 @@ from linkage.jobs import queues
 from linkage.models import Dataset, Export, Job, PseudonymKey, Run
 from linkage.pipeline.errors import InputError
 from linkage.pipeline.export.columns import Column
-from linkage.pipeline.export.index_mart import PERSON, Choice, changes_batch, people_batches, write_index_mart
+from linkage.pipeline.export.index_mart import PERSON, Choice, write_index_mart
 from linkage.pipeline.export.mart import Contents, Mart, write_mart
 from linkage.pipeline.export.pseudonyms import pseudonyms
 from linkage.pipeline.export.write import write_csv
 from linkage.pipeline.shared.durable import seal, verified
 from linkage.pipeline.shared.results import Array
-from linkage.pipeline.store.outputs import clusters_table, links_table
+from linkage.pipeline.store.outputs import changes_batch, clusters_table, links_table, people_batches
 from linkage.services import field_titles, outcome, people, releases
 from linkage.services.sources import numbering
 

@@ -1,6 +1,6 @@
 """The data mart of an index: a row for each record of the chosen sources, with its person."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,10 +14,9 @@ from linkage.pipeline.export.columns import Column
 from linkage.pipeline.export.mart import Contents, Mart, evidence, holding_links, no_records, records_at
 from linkage.pipeline.export.pseudonyms import as_text, reordered
 from linkage.pipeline.export.write import check_fits, format_of, write_file
-from linkage.pipeline.resolve.people import CHANGES, People
+from linkage.pipeline.resolve.people import People
 from linkage.pipeline.shared.results import Array, Decisions
 from linkage.pipeline.shared.stored import StoredRun
-from linkage.pipeline.store.outputs import in_sources
 
 PERSON = ""  # among a mart's pseudonyms, the key of those for people; no source has that name
 
@@ -104,18 +103,3 @@ def _reader(run: StoredRun, mart: Mart, name: str) -> Callable[[pa.RecordBatch],
     return lambda records: {
         header: coarsener.values(column, {"a": records}) for header, column in own.items()
     }
-
-
-def people_batches(run: StoredRun, people: People) -> Iterator[pa.RecordBatch]:
-    """people.csv, under a ledger that may be newer than the run's."""
-    for batch in run.all_records("b").to_batches():
-        source, own = in_sources(run, rows := batch["row"].to_numpy())
-        yield pa.record_batch(
-            [source, batch["id"], own, people.ids(people.person[rows])], ["source", "id", "row", "person"]
-        )
-
-
-def changes_batch(people: People) -> pa.RecordBatch:
-    update, old, new, change = people.changes.T
-    columns = [update, people.ids(old), people.ids(new), pa.array(CHANGES).take(change)]
-    return pa.record_batch(columns, ["update", "old", "new", "change"])

@@ -22,7 +22,6 @@ from linkage.pipeline.shared.outsiders import records
 from linkage.pipeline.shared.results import Array, Columns, DecidedBy, Decisions, Labels, Reason
 from linkage.pipeline.shared.spreadsheets import defused
 from linkage.pipeline.shared.stored import STORE, StoredRun
-from linkage.pipeline.shared.threads import ordered_map
 
 MOST_CLUSTER_PAIRS = 50_000_000
 
@@ -66,19 +65,9 @@ def write_people(run: StoredRun, before: People, clusters: Array) -> dict[str, A
     """An update's ledger, people.csv and changes.csv. Returns what changed."""
     people, names = before.carried(clusters), pa.array(run.sources)
     people.save(run.folder / STORE)
-
-    def listed(batch: pa.RecordBatch) -> pa.Table:
-        rows = batch["row"].to_numpy()
-        source, own = in_sources(run, rows)
-        return pa.table(
-            {"source": source, "id": batch["id"], "row": own, "person": people.ids(people.person[rows])}
-        )
-
-    held = run.all_records("b").select(["row", "id"])
-    _write_all(ordered_map(listed, held.to_batches()), run.folder / "people.csv", [names, held["id"]])
-    update, old, new, change = people.changes.T
-    changes = [update, people.ids(old), people.ids(new), pa.array(CHANGES).take(change)]
-    _write(pa.table(changes, ["update", "old", "new", "change"]), run.folder / "changes.csv")
+    _write_all(people_batches(run, people), run.folder / "people.csv", [names, run.all_records("b")["id"]])
+    _write(changes_batch(people), run.folder / "changes.csv")
+    update, _, _, change = people.changes.T
     merges, splits = np.bincount(change[update == people.update], minlength=2).tolist()
     return {
         "update": people.update,
@@ -91,6 +80,21 @@ def write_people(run: StoredRun, before: People, clusters: Array) -> dict[str, A
             for name, rows in run.sources.items()
         },
     }
+
+
+def people_batches(run: StoredRun, people: People) -> Iterator[pa.RecordBatch]:
+    """people.csv, under a ledger that may be newer than the run's."""
+    for batch in run.all_records("b").to_batches():
+        source, own = in_sources(run, rows := batch["row"].to_numpy())
+        yield pa.record_batch(
+            [source, batch["id"], own, people.ids(people.person[rows])], ["source", "id", "row", "person"]
+        )
+
+
+def changes_batch(people: People) -> pa.RecordBatch:
+    update, old, new, change = people.changes.T
+    columns = [update, people.ids(old), people.ids(new), pa.array(CHANGES).take(change)]
+    return pa.record_batch(columns, ["update", "old", "new", "change"])
 
 
 def row_columns(run: StoredRun, row_a: Array, row_b: Array) -> dict[str, Array | pa.Array]:
