@@ -43,6 +43,11 @@ class Stack:
         return next(iter(self.spools.values())).encoded
 
     @property
+    def fillers(self) -> Array:
+        """Every source has the same."""
+        return next(iter(self.spools.values())).fillers
+
+    @property
     def sources(self) -> dict[str, range]:
         return dict(zip(self.spools, map(range, self.starts.tolist(), self.starts[1:].tolist()), strict=True))
 
@@ -168,8 +173,7 @@ class Selection:
         return Encoded.join(list(ordered_map(self.read, self.shards)))
 
     def publish(self) -> None:
-        spools = self.stack.spools
-        fillers = next(iter(spools.values())).fillers
+        spools, fillers = self.stack.spools, self.stack.fillers
         write_arrays(self.folder, {"chosen": self.chosen, "ties": self.ties, "fillers": fillers})
         places = {name: [str(each.folder.resolve()), each.stem] for name, each in spools.items()}
         write_json(self.folder / "stack.json", places)

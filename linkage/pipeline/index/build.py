@@ -92,8 +92,7 @@ def build(update: Update, job: Job) -> None:
     job.track.start("write")
     first = next(batches := stack.all_for_store())
     write_batches(store / "b.arrow", first.schema, chain([first], batches))
-    fillers = next(iter(stack.spools.values())).fillers
-    write_arrays(store, {"equivalents": describer.examiner.equivalents, "fillers": fillers})
+    write_arrays(store, {"equivalents": describer.examiner.equivalents, "fillers": stack.fillers})
     for spool in stack.spools.values():
         keep(spool.folder, f"{spool.stem}[.-]*", store)
     candidates = Candidates(*(read_array(store, field.name) for field in fields(Candidates)))
@@ -222,13 +221,14 @@ def _read(update: Update, job: Job) -> tuple[Stack, dict[str, Listing], list[Mes
 def _kept(update: Update, stack: Stack, marks: Marks) -> Carried | None:
     if not (before := update.before):
         return None
-    old, new = (replace(spec, sources=(), lower=None, upper=None) for spec in (before.spec, stack.spec))
-    once = (
-        {s.name for s in spec.sources if s.once and s.name in before.sources}
-        for spec in (before.spec, stack.spec)
-    )
-    fillers = next(iter(stack.spools.values())).fillers
-    if old != new or next(once) != next(once) or not np.array_equal(fillers, before.array("fillers")):
+
+    def settings(spec: Spec) -> tuple[Spec, set[str]]:
+        """Those that the stored candidates depend on."""
+        once = {source.name for source in spec.sources if source.once and source.name in before.sources}
+        return replace(spec, sources=(), lower=None, upper=None), once
+
+    same_fillers = np.array_equal(stack.fillers, before.array("fillers"))
+    if settings(before.spec) != settings(stack.spec) or not same_fillers:
         return None
     found = carried(before, stack, marks)
     return found if found.new.sum() <= AFRESH * len(stack) else None

@@ -76,7 +76,7 @@ def spec_of(
 def _as_before(spec: Spec, name: str, old: Spec) -> Spec:
     """A source keeps its mapping where the spec is silent, and the layouts and codes that were settled."""
     was, said = old.source(name), spec.source(name)
-    if not was or not said or not (said.fields or not was.fields):
+    if not was or not said or (was.fields and not said.fields):
         own = old.of_source(name)
         return merged(spec, name, own.with_fields(tuple(field for field in own.fields if field.a)))
     known = {(field.name, field.columns): field for field in was.fields}

@@ -174,8 +174,8 @@ class _Batches:
         (probability, related, within), edges = found, self.edges
         pairs = members.compared(graph.ends[:, 0], graph.ends[:, 1], len(belief.patterns.once))
         # What its group outweighs still keeps a pair out of the match zone, but no longer bars it.
-        doubts = np.where(within, np.minimum(members.doubts[pairs], Reason.IMPOSSIBLE), members.doubts[pairs])
-        doubts[within & (members.doubts[pairs] > Reason.IMPOSSIBLE)] = Reason.RELATIVE
+        doubts = members.doubts[pairs]
+        doubts[within & (doubts > Reason.IMPOSSIBLE)] = Reason.RELATIVE
         probability = np.where(within, np.maximum(probability, 0.5), np.minimum(probability, 0.49))
         reason = doubted(probability, related, doubts)
         edges.probability[own], edges.reason[own] = (
